@@ -1,0 +1,58 @@
+# How this project's own targets are compiled. None of it reaches a consumer.
+
+# Warnings, sanitizers, and arithmetic without contraction, so that the host and the GPU round alike.
+function(reprotune_configure target)
+  set(warnings -Wall -Wextra -Wshadow $<$<BOOL:${REPROTUNE_WERROR}>:-Werror>)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings};-Wpedantic;-fno-fast-math;-ffp-contract=off>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-Xcompiler=-Wall,-Wextra,-ffp-contract=off>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${REPROTUNE_WERROR}>>:-Werror=all-warnings;-Xcompiler=-Werror>")
+  if(REPROTUNE_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${REPROTUNE_SANITIZE};-fno-sanitize-recover=all>")
+    target_link_options(${target} PUBLIC -fsanitize=${REPROTUNE_SANITIZE})
+  endif()
+endfunction()
+
+# Adds sources that hold functors for both backends: nvcc compiles them where there is CUDA, else the C++ compiler.
+function(reprotune_dual_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(REPROTUNE_HAS_CUDA)
+    set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target}
+                                PROPERTIES LANGUAGE CUDA SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endfunction()
+
+# reprotune::<name>, a static library that is installed.
+function(reprotune_add_library name)
+  add_library(reprotune_${name} STATIC ${ARGN})
+  add_library(reprotune::${name} ALIAS reprotune_${name})
+  set_target_properties(reprotune_${name} PROPERTIES EXPORT_NAME ${name})
+  reprotune_configure(reprotune_${name})
+  target_include_directories(reprotune_${name}
+    PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>"
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(reprotune_${name} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  install(TARGETS reprotune_${name} EXPORT reprotuneTargets)
+endfunction()
+
+# A static library of a program's parts, which its tests link too. Includes are relative to tools/.
+function(reprotune_add_tool_library name)
+  add_library(${name} STATIC ${ARGN})
+  reprotune_configure(${name})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/tools)
+  target_link_libraries(${name} PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+endfunction()
+
+# A program that is installed.
+function(reprotune_add_program name)
+  add_executable(${name} ${ARGN})
+  reprotune_configure(${name})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+  target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json CLI11::CLI11)
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${name})
+endfunction()

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <reprotune/buffer.hpp>
+#include <reprotune/device_info.hpp>
+#include <reprotune/function_ref.hpp>
+
+namespace reprotune {
+
+enum class Memory {
+  device,  ///< Where kernels keep their data.
+  pinned,  ///< Host memory that kernels can address too, for staging and for results.
+};
+
+/// Memory, time and limits of the device that runs kernels. It is safe to use from several threads. Work that takes a
+/// stream is ordered on it, and may still be running when the call returns.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const DeviceInfo& device() const = 0;
+  BackendKind kind() const { return device().backend; }
+
+  /// Throws `OutOfMemory`. Zero bytes give a null pointer.
+  virtual void* allocate(std::size_t bytes, Memory memory) = 0;
+  virtual void release(void* data, Memory memory) noexcept = 0;
+
+  /// Copies `rows` runs of `rowBytes`, between any kinds of memory.
+  virtual void copyRows(void* to, std::size_t toPitch, const void* from, std::size_t fromPitch, std::size_t rowBytes,
+                        std::size_t rows, Stream stream) = 0;
+  void copy(void* to, const void* from, std::size_t bytes, Stream stream) {
+    copyRows(to, bytes, from, bytes, bytes, 1, stream);
+  }
+  /// Sets each byte of the range.
+  virtual void fill(const Buffer& range, unsigned char value, Stream stream) = 0;
+  /// Waits for the stream, and returns the `Digest` of the range's scalars.
+  virtual std::uint64_t digest(const Buffer& range, Stream stream) = 0;
+
+  virtual void synchronize(Stream stream) = 0;
+  virtual bool isCapturing(Stream stream) = 0;
+  /// Clears the error of this thread's last launch and throws it: `CandidateRefused` if the device refused the launch
+  /// and is unharmed, else `Error`.
+  virtual void checkLaunch() = 0;
+  /// Calls `work` `calls` times, waits for the stream, and returns the seconds a call. Throws as `checkLaunch` does.
+  virtual double time(FunctionRef<void()> work, int calls, Stream stream) = 0;
+};
+
+/// The CUDA runtime's count of usable GPUs; 0 without a driver, or in a build without CUDA.
+int gpuCount();
+/// Makes this GPU the calling thread's current device.
+void selectGpu(int index);
+
+/// The backend of that kind on the current device. Without a kind: CUDA where a GPU answers, else the host.
+std::shared_ptr<Backend> makeBackend(std::optional<BackendKind> kind = std::nullopt);
+
+}  // namespace reprotune

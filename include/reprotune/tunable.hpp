@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <reprotune/buffer.hpp>
+#include <reprotune/determinism.hpp>
+#include <reprotune/tune_key.hpp>
+#include <reprotune/tune_param.hpp>
+#include <reprotune/tune_space.hpp>
+
+namespace reprotune {
+
+/// A kernel, as the tuner sees it. A hit calls `tuneKey`, `version`, `buffers`, `numerics`, `extent` and `apply`, so
+/// keep those free of allocation.
+class Tunable {
+ public:
+  virtual ~Tunable() = default;
+
+  virtual TuneKey tuneKey() const = 0;
+  /// Called on a key's first use in a process, to search the space or to check that the cached entry fits.
+  virtual TuneSpace tuneSpace() const = 0;
+  /// Launches the kernel with these parameters on `param.stream`. Tuning calls it many times.
+  virtual void apply(const TuneParam& param) = 0;
+
+  /// Declares the memory that `apply` changes. The tuner saves and restores it.
+  virtual void buffers(Buffers& /*declare*/) const {}
+  /// Saves any other state that `apply` changes.
+  virtual void preTune() {}
+  /// Restores that state. It also runs after an exception. Tuning may call the pair several times.
+  virtual void postTune() {}
+
+  virtual Numerics numerics() const { return Numerics::orderDependent; }
+  /// Raise it when the kernel's code changes. Each version has entries of its own.
+  virtual std::int64_t version() const { return 0; }
+  /// Work in one launch, for the rates in the cache.
+  virtual double flops() const { return 0; }
+  virtual double bytes() const { return 0; }
+
+  /// How far a candidate's output may lie from the default's, relative to the largest magnitude in that buffer.
+  /// Without a value it is the square root of the element type's epsilon.
+  virtual std::optional<double> tolerance() const { return std::nullopt; }
+  /// This launch's extent, where the space covers one and the key is bucketed. It spares the tuner from building the
+  /// space again at each launch to find the grid.
+  virtual std::optional<Extent> extent() const { return std::nullopt; }
+};
+
+}  // namespace reprotune

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <reprotune/backend.hpp>
+#include <reprotune/communicator.hpp>
+#include <reprotune/config.hpp>
+#include <reprotune/error.hpp>
+#include <reprotune/launch.hpp>
+#include <reprotune/options.hpp>
+#include <reprotune/tunable.hpp>
+
+namespace reprotune {
+
+/// How the ranks of a job agree on a key.
+enum class Transport {
+  single,     ///< There is one rank, so only other jobs have to be agreed with, through the cache.
+  service,    ///< A thread on the coordinator answers claims and commits.
+  directory,  ///< Claims and commits go through the shared cache directory.
+  isolated,   ///< Ranks cannot reach each other: only `invariant` keys are tuned, and all merge at `finalize`.
+};
+
+std::string_view toString(Transport transport);
+
+/// Counts of this rank's keys, by how each was first decided.
+struct TunerStats {
+  std::size_t cached = 0;
+  std::size_t tuned = 0;
+  std::size_t adopted = 0;
+  std::size_t pinned = 0;
+  std::size_t defaults = 0;
+  double tuningSeconds = 0;  ///< Spent in misses: tuning, or waiting for another's decision.
+};
+
+/// Launches kernels with tuned parameters. It is safe to use from several threads. Construction with a communicator,
+/// `launchCollective` and `finalize` are its only collectives; the destructor never communicates.
+class Tuner {
+ public:
+  explicit Tuner(const Options& options = {});
+  Tuner(const Options& options, const Communicator& ranks);
+  template <CommunicatorHandle Handle>
+  Tuner(const Options& options, Handle ranks) : Tuner(options, CommunicatorAdapter<Handle>::wrap(ranks)) {}
+  ~Tuner();
+
+  Tuner(const Tuner&) = delete;
+  Tuner& operator=(const Tuner&) = delete;
+
+  /// Runs the kernel once with the key's decision, tuning first if there is none. No other rank has to call it.
+  LaunchResult launch(Tunable& kernel, const LaunchOptions& options = {});
+  LaunchResult launch(Tunable&& kernel, const LaunchOptions& options = {}) { return launch(kernel, options); }
+  LaunchResult launch(const Launch& description, ApplyRef apply) {
+    return launch(detail::LambdaTunable(description, apply), description.options());
+  }
+
+  /// For a kernel that communicates: all of `ranks` call it, with the same key and space.
+  LaunchResult launchCollective(const Communicator& ranks, Tunable& kernel, const LaunchOptions& options = {});
+  LaunchResult launchCollective(const Communicator& ranks, const Launch& description, ApplyRef apply) {
+    detail::LambdaTunable kernel(description, apply);
+    return launchCollective(ranks, kernel, description.options());
+  }
+  template <CommunicatorHandle Handle>
+  LaunchResult launchCollective(Handle ranks, Tunable& kernel, const LaunchOptions& options = {}) {
+    return launchCollective(CommunicatorAdapter<Handle>::wrap(ranks), kernel, options);
+  }
+  template <CommunicatorHandle Handle>
+  LaunchResult launchCollective(Handle ranks, const Launch& description, ApplyRef apply) {
+    return launchCollective(CommunicatorAdapter<Handle>::wrap(ranks), description, apply);
+  }
+
+  /// Ends agreement, and writes traces and profiles. With a communicator, every rank calls it before `MPI_Finalize`.
+  /// Keys that are already decided can still be launched afterwards.
+  void finalize();
+
+  Backend& backend() const;
+  Determinism determinism() const;
+  GpuCollectives gpuCollectives() const;
+  Transport transport() const;
+  /// The cache directory; empty if the cache is in memory.
+  const std::string& resourcePath() const;
+  TunerStats stats() const;
+  /// A hash of the decisions that this rank has used and that can change bits. Store it with a checkpoint: a restart
+  /// that has met the same keys and has the same fingerprint adds in the same order.
+  std::string fingerprint() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace reprotune

@@ -1,0 +1,18 @@
+# The cache alone, with neither CUDA nor MPI: `tunecache` needs no more.
+reprotune_add_library(cache tune/determinism.cpp tune/log.cpp tune/text.cpp tune/tune_param.cpp tune/digest.cpp
+                      tune/buffer.cpp)
+target_link_libraries(reprotune_cache PUBLIC Threads::Threads)
+add_subdirectory(tune/cache)
+
+reprotune_add_library(tune tune/tune_space.cpp tune/device_space.cpp)
+target_link_libraries(reprotune_tune PUBLIC reprotune::cache)
+add_subdirectory(tune/agree)
+add_subdirectory(tune/backend)
+add_subdirectory(tune/search)
+add_subdirectory(tune/trace)
+add_subdirectory(tune/trial)
+
+add_subdirectory(kernels)
+if(REPROTUNE_HAS_MPI)
+  add_subdirectory(mpi)
+endif()

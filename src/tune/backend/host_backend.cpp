@@ -1,0 +1,69 @@
+#include "tune/backend/host_backend.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <new>
+
+#include <fmt/core.h>
+
+#include <reprotune/digest.hpp>
+#include <reprotune/error.hpp>
+#include <reprotune/host.hpp>
+
+namespace reprotune::detail {
+namespace {
+
+constexpr std::align_val_t hostAlignment{64};
+
+std::byte* rowOf(const Buffer& range, std::size_t row) {
+  return static_cast<std::byte*>(range.data) + row * range.pitch;
+}
+
+}  // namespace
+
+HostBackend::HostBackend() {
+  device_.multiprocessors = hostThreads();
+  device_.cacheBytes = std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 1L << 20});
+}
+
+void* HostBackend::allocate(std::size_t bytes, Memory /*memory*/) {
+  if (bytes == 0) return nullptr;
+  void* data = ::operator new(bytes, hostAlignment, std::nothrow);
+  if (data == nullptr) throw OutOfMemory(fmt::format("the host has no room for {} bytes", bytes));
+  return data;
+}
+
+void HostBackend::release(void* data, Memory /*memory*/) noexcept { ::operator delete(data, hostAlignment); }
+
+void HostBackend::copyRows(void* to, std::size_t toPitch, const void* from, std::size_t fromPitch, std::size_t rowBytes,
+                           std::size_t rows, Stream /*stream*/) {
+  for (std::size_t row = 0; row < rows && rowBytes != 0; ++row) {
+    std::memcpy(static_cast<std::byte*>(to) + row * toPitch, static_cast<const std::byte*>(from) + row * fromPitch,
+                rowBytes);
+  }
+}
+
+void HostBackend::fill(const Buffer& range, unsigned char value, Stream /*stream*/) {
+  for (std::size_t row = 0; row < range.rows && range.rowBytes != 0; ++row) {
+    std::memset(rowOf(range, row), value, range.rowBytes);
+  }
+}
+
+std::uint64_t HostBackend::digest(const Buffer& range, Stream /*stream*/) {
+  Digest digest;
+  const std::size_t rowLength = range.rowBytes / sizeOf(range.type);
+  for (std::size_t row = 0; row < range.rows; ++row)
+    digest.add(rowOf(range, row), rowLength, range.type, row * rowLength);
+  return digest.value;
+}
+
+double HostBackend::time(FunctionRef<void()> work, int calls, Stream /*stream*/) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int call = 0; call < calls; ++call) work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
+}
+
+}  // namespace reprotune::detail

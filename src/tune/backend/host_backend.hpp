@@ -1,0 +1,29 @@
+#pragma once
+
+#include <reprotune/backend.hpp>
+
+namespace reprotune::detail {
+
+/// Runs everything at once on the calling thread, so streams mean nothing. Tests derive from it to fake a device.
+class HostBackend : public Backend {
+ public:
+  HostBackend();
+  explicit HostBackend(DeviceInfo device) : device_(std::move(device)) {}
+
+  const DeviceInfo& device() const override { return device_; }
+  void* allocate(std::size_t bytes, Memory memory) override;
+  void release(void* data, Memory memory) noexcept override;
+  void copyRows(void* to, std::size_t toPitch, const void* from, std::size_t fromPitch, std::size_t rowBytes,
+                std::size_t rows, Stream stream) override;
+  void fill(const Buffer& range, unsigned char value, Stream stream) override;
+  std::uint64_t digest(const Buffer& range, Stream stream) override;
+  void synchronize(Stream /*stream*/) override {}
+  bool isCapturing(Stream /*stream*/) override { return false; }
+  void checkLaunch() override {}
+  double time(FunctionRef<void()> work, int calls, Stream stream) override;
+
+ private:
+  DeviceInfo device_;
+};
+
+}  // namespace reprotune::detail

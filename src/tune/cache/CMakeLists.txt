@@ -1,0 +1,1 @@
+target_sources(reprotune_cache PRIVATE entry.cpp)

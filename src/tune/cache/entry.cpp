@@ -1,0 +1,16 @@
+#include "tune/cache/entry.hpp"
+
+#include <fmt/core.h>
+
+#include "tune/text.hpp"
+
+namespace reprotune::detail {
+
+std::string describe(const EntryKey& key) {
+  std::string text = fmt::format("'{}'", printable(key.name));
+  if (!key.volume.empty()) text += fmt::format(" [{}]", printable(key.volume));
+  if (!key.aux.empty()) text += fmt::format(" ({})", printable(key.aux));
+  return text;
+}
+
+}  // namespace reprotune::detail

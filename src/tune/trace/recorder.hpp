@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include <reprotune/backend.hpp>
+#include <reprotune/launch.hpp>
+
+#include "tune/cache/entry.hpp"
+#include "tune/log.hpp"
+#include "tune/settings.hpp"
+
+namespace reprotune::detail {
+
+/// One rank's trace and profile. It is safe to use from several threads. Entries outlive it.
+class Recorder {
+ public:
+  virtual ~Recorder() = default;
+
+  /// A key's first use in this process.
+  virtual void decided(const Entry& entry, Source source) = 0;
+  /// After `apply`, for each launch that the application asked for; never for those inside a tuning trial.
+  virtual void launched(const Entry& entry, const Tunable& kernel, const TuneParam& param) = 0;
+  /// Writes what is still in memory. It does not communicate, and it warns where it would throw.
+  virtual void save() noexcept = 0;
+};
+
+/// Null if the settings ask for neither a trace nor a profile.
+std::unique_ptr<Recorder> makeRecorder(const Settings& settings, int rank, Backend& backend, Log& log);
+
+}  // namespace reprotune::detail

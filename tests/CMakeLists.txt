@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+include(support/add_test.cmake)
+
+add_subdirectory(tune)
+add_subdirectory(kernels)
+if(REPROTUNE_HAS_MPI)
+  add_subdirectory(mpi)
+endif()
+if(REPROTUNE_BUILD_TOOLS)
+  add_subdirectory(tools/solve)
+  add_subdirectory(tools/tunecache)
+endif()

@@ -1,0 +1,5 @@
+add_subdirectory(agree)
+add_subdirectory(cache)
+add_subdirectory(search)
+add_subdirectory(trace)
+add_subdirectory(trial)
