@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include <reprotune/function_ref.hpp>
+
+#include "tune/cache/entry.hpp"
+
+namespace reprotune::detail {
+
+constexpr std::string_view cacheFileName = "tunecache.jsonl";
+constexpr std::string_view cacheFormatName = "reprotune-tunecache";
+constexpr int cacheFormatVersion = 1;
+
+// A line past one of the first two limits is damaged. A file past one of the last two is refused.
+constexpr std::size_t maxLineBytes = std::size_t{1} << 20U;
+constexpr int maxNesting = 16;
+constexpr std::size_t maxFileBytes = std::size_t{256} << 20U;
+constexpr std::size_t maxDamagedLines = 10000;
+
+// Each gives one JSON object, without a newline. Texts may hold any bytes.
+std::string formatHeader();
+std::string formatEntry(const Entry& entry);
+std::string formatKey(const EntryKey& key);
+
+// The inverses. They throw `Error` with the cause.
+Entry parseEntry(std::string_view text);
+EntryKey parseKey(std::string_view text);
+
+struct DamagedLine {
+  std::size_t line;  ///< From 1.
+  std::string cause;
+  std::string_view text;  ///< A view of the parsed text.
+};
+
+using EntrySink = FunctionRef<void(std::size_t line, Entry&& entry)>;
+using DamageSink = FunctionRef<void(const DamagedLine&)>;
+
+/// Reads a cache as people leave it, or a part of one that starts at `firstLine`. Throws `Error`, naming `source`, if
+/// a header is of a newer version or the text is no cache at all.
+void parseCache(std::string_view text, std::string_view source, EntrySink onEntry, DamageSink onDamage,
+                std::size_t firstLine = 1);
+
+}  // namespace reprotune::detail

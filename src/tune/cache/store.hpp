@@ -1,0 +1,82 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include <reprotune/function_ref.hpp>
+
+#include "tune/cache/catalog.hpp"
+#include "tune/cache/file.hpp"
+#include "tune/cache/follower.hpp"
+#include "tune/log.hpp"
+
+namespace reprotune::detail {
+
+struct Committed {
+  Entry entry;  ///< What stands: the proposal, or a decision that came first.
+  bool saved;   ///< Whether the file holds it. If not, only this store knows it.
+};
+
+/// A cache directory that other jobs may use at the same time. It is safe to use from several threads.
+///
+/// An entry that a store has seen stands in it until a later generation arrives, whatever happens to the file, since
+/// the run may have used it. Where the file cannot be written, the store says so once and decides in memory.
+class Store {
+ public:
+  enum class Access { readWrite, readOnly };
+
+  /// Loads the directory's cache, and warns of damaged lines and conflicts. An empty path keeps the cache in memory.
+  /// `readWrite` creates the directory; `readOnly` creates nothing. Throws `Error` if there is a file that cannot be
+  /// read, is of a newer version or is past a limit.
+  Store(const std::filesystem::path& directory, Access access, Log& log,
+        std::chrono::duration<double> lockPatience = defaultLockPatience);
+
+  /// What is known now. Neither touches the file.
+  Catalog catalog() const;
+  std::optional<Entry> find(const EntryKey& key) const;
+
+  /// Reads what others have added, without the lock: an open, a stat and a close if nothing is new.
+  void refresh();
+
+  /// Under the lock, reads what others have added, and appends and syncs the proposal if `mayCommit` allows it. Throws
+  /// `Error` if the lock stays taken past the deadline.
+  Committed commit(const Entry& proposal);
+
+ private:
+  /// How the file differs from this store, for one key.
+  enum class InFile { absent, contradicted };
+
+  void readFile();
+  void learn(const Entry& entry);
+  void reconcile(const Catalog& file);
+  bool tryToRead();
+  const Entry& decide(const Entry& proposal);
+  void append(const Entry& entry);
+  void warnUnsaved(std::string_view cause);
+
+  std::filesystem::path file_;  ///< Empty for a cache in memory.
+  bool writes_;
+  Log& log_;
+  std::chrono::duration<double> lockPatience_;
+
+  mutable std::mutex mutex_;
+  Follower follower_;
+  Catalog catalog_;
+  std::map<EntryKey, InFile> unsaved_;
+};
+
+/// The cache file that a path names: itself, or the one in that directory.
+std::filesystem::path cacheFileOf(const std::filesystem::path& fileOrDirectory);
+
+/// Reads a cache once, such as a base cache, with a store's warnings and errors. A missing file is an `Error` too.
+Catalog loadCatalog(const std::filesystem::path& fileOrDirectory, Log& log);
+
+/// Under the lock, replaces a cache file by what `edit` makes of its text, so that no job's commit is lost.
+void rewriteCache(const std::filesystem::path& file, FunctionRef<std::string(std::string_view)> edit,
+                  std::chrono::duration<double> lockPatience = defaultLockPatience);
+
+}  // namespace reprotune::detail
