@@ -1,0 +1,138 @@
+#include "tune/trace/recorder.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <system_error>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include <reprotune/digest.hpp>
+
+#include "tune/text.hpp"
+#include "tune/trace/profile.hpp"
+#include "tune/trace/trace_writer.hpp"
+
+namespace reprotune::detail {
+namespace {
+
+constexpr int traceLaunches = 2;
+constexpr int traceOutputs = 3;
+
+struct RecorderPaths {
+  std::filesystem::path profile;
+  std::filesystem::path trace;
+};
+
+/// Counts this process's tuners that write under one prefix, so that a second one does not replace the first's files.
+int nextFileNumber(const std::filesystem::path& prefix, int rank) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::filesystem::path, int>, int> counts;
+  const std::lock_guard lock(mutex);
+  return counts[{prefix, rank}]++;
+}
+
+/// QUDA's names, with the rank added where QUDA has no such file.
+RecorderPaths recorderPaths(const Settings& settings, int rank) {
+  std::error_code ignored;  // Opening the files reports it.
+  const std::filesystem::path home =
+      settings.resourcePath.empty() ? std::filesystem::current_path(ignored).string() : settings.resourcePath;
+  const std::filesystem::path prefix = home / settings.profileOutputBase;
+  const std::filesystem::path directory = prefix.parent_path();
+  const std::string base = prefix.filename().string();
+  std::filesystem::create_directories(directory, ignored);
+
+  const int number = nextFileNumber(prefix, rank);
+  const std::string ofRank = fmt::format("_rank{}", rank);
+  return {directory / fmt::format("{}_{}{}.tsv", base.empty() ? "profile" : base, number, rank == 0 ? "" : ofRank),
+          directory / fmt::format("{}trace_{}{}.jsonl", base.empty() ? "" : base + "_", number, ofRank)};
+}
+
+std::uint64_t unorderedHostDigest(const void* scalars, std::size_t count, ElementType type) {
+  const std::size_t size = sizeOf(type);
+  Digest digest;
+  for (std::size_t i = 0; i < count; ++i) digest.add(static_cast<const std::byte*>(scalars) + i * size, 1, type, 0);
+  return digest.value;
+}
+
+class FileRecorder final : public Recorder {
+ public:
+  FileRecorder(const Settings& settings, int rank, Backend& backend, Log& log)
+      : level_(settings.enableTrace), paths_(recorderPaths(settings, rank)), backend_(backend), log_(log) {
+    if (level_ > 0) trace_.emplace(paths_.trace, rank, level_, log);
+  }
+
+  void decided(const Entry& entry, Source source) override {
+    const std::lock_guard lock(mutex_);
+    if (trace_) trace_->decided(entry, source);
+  }
+
+  void launched(const Entry& entry, const Tunable& kernel, const TuneParam& param) override {
+    // Hashing waits for the stream, so other threads must not wait for it too.
+    const std::vector<OutputHash> outputs = hashOutputs(kernel, param.stream);
+    const std::lock_guard lock(mutex_);
+    ++calls_[&entry];
+    if (level_ >= traceLaunches) trace_->launched(entry, param, outputs);
+  }
+
+  void result(std::string_view name, const Buffer& values) override {
+    if (level_ < traceOutputs) return;
+    const std::size_t count = values.bytes() / sizeOf(values.type);
+    Digest digest;
+    digest.add(values.data, count, values.type, 0);
+    const std::lock_guard lock(mutex_);
+    trace_->result(name, {values.type, count, digest.value, unorderedHostDigest(values.data, count, values.type)});
+  }
+
+  void save() noexcept override {
+    const std::lock_guard lock(mutex_);
+    if (trace_) trace_->saved();
+    if (std::ofstream(paths_.profile) << formatProfile(calls_, backend_.device().model) << std::flush) return;
+    const std::string cause = std::generic_category().message(errno);
+    log_.warnOnce("profile", fmt::format("cannot write the profile {}: {}", printable(paths_.profile.string()), cause));
+  }
+
+ private:
+  std::vector<OutputHash> hashOutputs(const Tunable& kernel, Stream stream) const {
+    if (level_ < traceOutputs || backend_.isCapturing(stream)) return {};
+    std::vector<DeclaredBuffer> declared;
+    Buffers buffers(&declared);
+    kernel.buffers(buffers);
+    std::vector<OutputHash> outputs;
+    for (const auto& [range, role] : declared) {
+      if (role != BufferRole::scratch) outputs.push_back(hashOutput(range, stream));
+    }
+    return outputs;
+  }
+
+  OutputHash hashOutput(const Buffer& range, Stream stream) const {
+    const std::size_t count = range.bytes() / sizeOf(range.type);
+    std::vector<std::byte> copy(range.bytes());
+    if (count != 0)
+      backend_.copyRows(copy.data(), range.rowBytes, range.data, range.pitch, range.rowBytes, range.rows, stream);
+    const std::uint64_t ordered = backend_.digest(range, stream);
+    return {range.type, count, ordered, unorderedHostDigest(copy.data(), count, range.type)};
+  }
+
+  int level_;
+  RecorderPaths paths_;
+  Backend& backend_;
+  Log& log_;
+  std::mutex mutex_;
+  std::optional<TraceWriter> trace_;
+  CallCounts calls_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recorder> makeRecorder(const Settings& settings, int rank, Backend& backend, Log& log) {
+  if (settings.enableTrace == 0 && settings.profileOutputBase.empty()) return nullptr;
+  return std::make_unique<FileRecorder>(settings, rank, backend, log);
+}
+
+}  // namespace reprotune::detail

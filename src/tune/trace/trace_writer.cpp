@@ -1,0 +1,76 @@
+#include "tune/trace/trace_writer.hpp"
+
+#include <cerrno>
+#include <chrono>
+#include <system_error>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <reprotune/digest.hpp>
+
+#include "tune/text.hpp"
+
+namespace reprotune::detail {
+namespace {
+
+using TraceLine = nlohmann::ordered_json;
+
+TraceLine traceEvent(std::string_view kind) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return {{"event", kind}, {"time_us", std::chrono::duration_cast<std::chrono::microseconds>(now).count()}};
+}
+
+TraceLine kernelEvent(std::string_view kind, const EntryKey& key, const TuneParam& param) {
+  TraceLine line = traceEvent(kind);
+  line["name"] = key.name;
+  line["volume"] = key.volume;
+  line["aux"] = key.aux;
+  line["param"] =
+      toString(Candidate{param.block, param.grid, param.sharedBytes, {param.knobs.begin(), param.knobs.end()}});
+  return line;
+}
+
+TraceLine tracedOutput(const OutputHash& hash) {
+  return {{"type", toString(hash.type)},
+          {"count", hash.count},
+          {"ordered", Digest{hash.ordered}.hex()},
+          {"unordered", Digest{hash.unordered}.hex()}};
+}
+
+}  // namespace
+
+TraceWriter::TraceWriter(std::filesystem::path path, int rank, int level, Log& log)
+    : path_(std::move(path)), file_(path_), log_(log) {
+  write({{"format", "reprotune-trace"}, {"version", 1}, {"rank", rank}, {"level", level}});
+}
+
+void TraceWriter::decided(const Entry& entry, Source source) {
+  TraceLine line = kernelEvent("decided", entry.key, entry.candidate.param());
+  line["numerics"] = toString(entry.numerics);
+  line["source"] = toString(source);
+  write(line);
+}
+
+void TraceWriter::launched(const Entry& entry, const TuneParam& param, std::span<const OutputHash> outputs) {
+  TraceLine line = kernelEvent("launch", entry.key, param);
+  for (const OutputHash& output : outputs) line["outputs"].push_back(tracedOutput(output));
+  write(line);
+}
+
+void TraceWriter::result(std::string_view name, const OutputHash& values) {
+  TraceLine line = traceEvent("result");
+  line["name"] = name;
+  line["outputs"].push_back(tracedOutput(values));
+  write(line);
+}
+
+void TraceWriter::saved() { write(traceEvent("end")); }
+
+void TraceWriter::write(const TraceLine& line) {
+  if (file_ << line.dump(-1, ' ', false, TraceLine::error_handler_t::replace) + '\n' << std::flush) return;
+  const std::string cause = std::generic_category().message(errno);
+  log_.warnOnce("trace", fmt::format("cannot write the trace {}: {}", printable(path_.string()), cause));
+}
+
+}  // namespace reprotune::detail
