@@ -1,0 +1,1 @@
+target_sources(reprotune_tune PRIVATE race.cpp search_space.cpp strategy.cpp)

@@ -1,0 +1,1 @@
+target_sources(reprotune_tune PRIVATE backup.cpp searchable.cpp snapshot.cpp tune_kernel.cpp)

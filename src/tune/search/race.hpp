@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "tune/search/strategy.hpp"
+
+namespace reprotune::detail {
+
+/// A search's view of the kernel and the clock. Ranks whose evaluators give the same answers stay in step.
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  /// One noisy measurement of a launch, in seconds; nothing if the point cannot run.
+  virtual std::optional<double> sample(const Point& point) = 0;
+  /// The share of the budget that is gone: at 1 it has run out.
+  virtual double budgetUsed() = 0;
+  /// Whether the point computes the right thing. It is asked once at most, and only of points about to win.
+  virtual bool mayWin(const Point& /*point*/) { return true; }
+};
+
+struct RaceResult {
+  Point winner;
+  double seconds = 0;  ///< The median of its samples.
+  std::size_t pointsTimed = 0;
+};
+
+/// Samples `starts`, then the strategy's points, once each, and races the best of them in turns until the lead exceeds
+/// the noise. `starts[0]` is the default: it is always a finalist, and wins a tie. Returns nothing if every point
+/// fails. The budget is overrun only to find one point that works.
+std::optional<RaceResult> findBest(Strategy& strategy, Evaluator& evaluator, const std::vector<Point>& starts);
+
+}  // namespace reprotune::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <reprotune/options.hpp>
+
+#include "tune/search/search_space.hpp"
+
+namespace reprotune::detail {
+
+/// Says which point to evaluate next. The same seed and reports give the same points.
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  /// An allowed point that has not been reported; nothing once none is left.
+  virtual std::optional<Point> next() = 0;
+  /// A point's cost, or nothing if it failed. The point need not come from `next`.
+  virtual void report(const Point& point, std::optional<double> cost) = 0;
+  /// Whether more evaluations are unlikely to repay their cost. `next` goes on regardless.
+  virtual bool converged() const = 0;
+};
+
+/// `space` must outlive the result.
+std::unique_ptr<Strategy> makeStrategy(Search kind, const SearchSpace& space, std::uint64_t seed);
+
+}  // namespace reprotune::detail

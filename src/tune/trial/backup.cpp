@@ -1,0 +1,77 @@
+#include "tune/trial/backup.hpp"
+
+#include <exception>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "tune/text.hpp"
+
+namespace reprotune::detail {
+
+std::vector<DeclaredBuffer> declaredBuffers(const Tunable& kernel) {
+  std::vector<DeclaredBuffer> buffers;
+  Buffers declare(&buffers);
+  kernel.buffers(declare);
+  std::erase_if(buffers, [](const DeclaredBuffer& buffer) { return buffer.range.bytes() == 0; });
+  for (DeclaredBuffer& buffer : buffers) {
+    Buffer& range = buffer.range;
+    if (range.rows == 1) range.pitch = range.rowBytes;
+    if (range.data == nullptr || range.pitch < range.rowBytes) {
+      throw Error(fmt::format("'{}' declares a buffer {}", printable(kernel.tuneKey().name.join(',')),
+                              range.data == nullptr ? "at a null pointer" : "whose stride is less than its rows"));
+    }
+  }
+  return buffers;
+}
+
+Backup::Backup(Tunable& kernel, Backend& backend, Stream stream)
+    : kernel_(kernel), backend_(backend), stream_(stream), buffers_(declaredBuffers(kernel)) {
+  for (const DeclaredBuffer& buffer : buffers_) snapshots_.emplace_back(buffer.range, backend, stream);
+  backend.synchronize(stream);  // The hooks may work on another stream.
+  callPreTune();
+}
+
+Backup::~Backup() {
+  try {
+    if (!finished_) finish();
+  } catch (...) {
+    // The exception that is ending the tuning says more than this one.
+  }
+}
+
+void Backup::rewind(bool skipWrites) {
+  if (!std::exchange(used_, true)) return;
+  restore(skipWrites);
+  callPreTune();
+}
+
+void Backup::finish() {
+  finished_ = true;
+  restore(false);
+}
+
+void Backup::callPreTune() {
+  kernel_.preTune();
+  owesPostTune_ = true;
+}
+
+void Backup::restore(bool skipWrites) {
+  std::exception_ptr failure;
+  const auto regardless = [&](FunctionRef<void()> step) {
+    try {
+      step();
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  regardless([&] { backend_.synchronize(stream_); });
+  if (std::exchange(owesPostTune_, false)) regardless([&] { kernel_.postTune(); });
+  for (std::size_t i = 0; i < snapshots_.size(); ++i) {
+    if (!skipWrites || buffers_[i].role != BufferRole::writes) regardless([&] { snapshots_[i].restore(); });
+  }
+  regardless([&] { backend_.synchronize(stream_); });
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace reprotune::detail
