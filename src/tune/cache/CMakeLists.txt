@@ -1,1 +1,2 @@
-target_sources(reprotune_cache PRIVATE entry.cpp)
+target_sources(reprotune_cache PRIVATE catalog.cpp entry.cpp entry_reader.cpp entry_writer.cpp file.cpp follower.cpp
+                                       format.cpp store.cpp)

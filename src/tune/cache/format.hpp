@@ -43,4 +43,14 @@ using DamageSink = FunctionRef<void(const DamagedLine&)>;
 void parseCache(std::string_view text, std::string_view source, EntrySink onEntry, DamageSink onDamage,
                 std::size_t firstLine = 1);
 
+// What the readers of both formats share.
+
+/// Without the white space around it and any byte-order mark before it.
+std::string_view stripped(std::string_view line);
+using LineSink = FunctionRef<void(std::size_t line, std::string_view text)>;
+/// Visits the lines that are not blank. Throws `Error` for UTF-16.
+void forEachLine(std::string_view text, std::string_view source, LineSink onLine, std::size_t firstLine = 1);
+/// Throws `Error` past `maxDamagedLines`.
+void checkDamageLimit(std::size_t damagedLines, std::string_view source);
+
 }  // namespace reprotune::detail

@@ -50,12 +50,11 @@ class Store {
   /// How the file differs from this store, for one key.
   enum class InFile { absent, contradicted };
 
-  void readFile();
-  void learn(const Entry& entry);
-  void reconcile(const Catalog& file);
-  bool tryToRead();
+  void readFile(bool atStart = false);
+  std::size_t reconcile(const Catalog& whole);
+  std::size_t learn(const Catalog& added);
   const Entry& decide(const Entry& proposal);
-  void append(const Entry& entry);
+  void save(const Entry& entry);
   void warnUnsaved(std::string_view cause);
 
   std::filesystem::path file_;  ///< Empty for a cache in memory.

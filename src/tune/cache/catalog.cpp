@@ -1,0 +1,74 @@
+#include "tune/cache/catalog.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <reprotune/error.hpp>
+
+#include "tune/cache/format.hpp"
+
+namespace reprotune::detail {
+
+bool outranks(const Entry& a, const Entry& b) {
+  if (a.generation != b.generation) return a.generation > b.generation;
+  if (a.tunedAt != b.tunedAt) return a.tunedAt < b.tunedAt;
+  return formatEntry(a) < formatEntry(b);
+}
+
+const Entry* Catalog::find(const EntryKey& key) const {
+  const auto found = entries_.find(key);
+  return found != entries_.end() ? found->get() : nullptr;
+}
+
+std::vector<const Entry*> Catalog::named(std::string_view name) const {
+  EntryKey first;
+  first.name = name;
+  first.version = INT64_MIN;
+  std::vector<const Entry*> result;
+  for (auto at = entries_.lower_bound(first); at != entries_.end() && (*at)->key.name == name; ++at) {
+    result.push_back(at->get());
+  }
+  return result;
+}
+
+std::vector<const Entry*> Catalog::entries() const {
+  std::vector<const Entry*> result;
+  result.reserve(entries_.size());
+  for (const Shared& entry : entries_) result.push_back(entry.get());
+  return result;
+}
+
+bool Catalog::add(Entry entry) {
+  const Shared added = std::make_shared<const Entry>(std::move(entry));
+  const auto [held, isFirst] = entries_.insert(added);
+  if (isFirst) return false;
+  const bool conflict = inConflict(*added, **held);
+  if (outranks(*added, **held)) entries_.insert(entries_.erase(held), added);
+  return conflict;
+}
+
+const Entry& Catalog::commit(const Entry& proposal) {
+  if (mayCommit(proposal, find(proposal.key))) add(proposal);
+  return *find(proposal.key);
+}
+
+void Catalog::layOver(const Catalog& base) { entries_.insert(base.entries_.begin(), base.entries_.end()); }
+
+std::string formatCatalog(const Catalog& catalog) {
+  std::string text = formatHeader() + '\n';
+  for (const Entry* entry : catalog.entries()) text.append(formatEntry(*entry)).push_back('\n');
+  return text;
+}
+
+Catalog parseCatalog(std::string_view text) {
+  Catalog catalog;
+  parseCache(
+      text, "a cache in memory", [&](std::size_t, Entry&& entry) { catalog.add(std::move(entry)); },
+      [](const DamagedLine& damaged) {
+        throw Error(fmt::format("line {} of a cache in memory is damaged: {}", damaged.line, damaged.cause));
+      });
+  return catalog;
+}
+
+}  // namespace reprotune::detail

@@ -1,0 +1,98 @@
+#include "tune/cache/format.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <reprotune/config.hpp>
+#include <reprotune/error.hpp>
+
+#include "tune/cache/entry_reader.hpp"
+#include "tune/text.hpp"
+
+namespace reprotune::detail {
+namespace {
+
+/// The length of the JSON object that starts the text; 0 if it does not end. A line holds more than one where `cat`
+/// joined a file that had no final newline.
+std::size_t objectLength(std::string_view text) {
+  int depth = 0;
+  bool inString = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      inString = !inString;
+    } else if (inString) {
+      if (c == '\\') ++i;
+    } else if (c == '{') {
+      ++depth;
+    } else if (c == '}' && --depth == 0) {
+      return i + 1;
+    }
+  }
+  return 0;
+}
+
+std::variant<Entry, CacheHeader> takeObject(std::string_view& rest) {
+  if (rest.size() > maxLineBytes) throw Error(fmt::format("longer than the limit of {} MiB", maxLineBytes >> 20U));
+  if (!rest.starts_with('{')) throw Error("not a JSON object");
+  const std::size_t length = objectLength(rest);
+  if (length == 0) throw Error("cut short: the JSON object does not end");
+  auto object = parseObject(rest.substr(0, length));
+  rest = stripped(rest.substr(length));
+  return object;
+}
+
+}  // namespace
+
+std::string_view stripped(std::string_view line) {
+  constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
+  line = trimmed(line);
+  while (line.starts_with(byteOrderMark)) line = trimmed(line.substr(byteOrderMark.size()));
+  return line;
+}
+
+void forEachLine(std::string_view text, std::string_view source, LineSink onLine, std::size_t firstLine) {
+  if (firstLine == 1 && (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))) {
+    throw Error(fmt::format("{}:1: the file is in UTF-16; save it as UTF-8", source));
+  }
+  for (std::size_t number = firstLine; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (!stripped(line).empty()) onLine(number, line);
+  }
+}
+
+void checkDamageLimit(std::size_t damagedLines, std::string_view source) {
+  if (damagedLines <= maxDamagedLines) return;
+  throw Error(fmt::format("{} has more than {} damaged lines, so it is hardly a tune cache", source, maxDamagedLines));
+}
+
+void parseCache(std::string_view text, std::string_view source, EntrySink onEntry, DamageSink onDamage,
+                std::size_t firstLine) {
+  std::size_t damagedLines = 0;
+  const auto onLine = [&](std::size_t line, std::string_view rest) {
+    for (rest = stripped(rest); !rest.empty();) {
+      std::variant<Entry, CacheHeader> object;
+      try {
+        object = takeObject(rest);
+      } catch (const Error& error) {
+        checkDamageLimit(++damagedLines, source);
+        onDamage({line, error.what(), rest});
+        return;
+      }
+      if (auto* entry = std::get_if<Entry>(&object)) {
+        onEntry(line, std::move(*entry));
+      } else if (const std::int64_t version = std::get<CacheHeader>(object).version; version > cacheFormatVersion) {
+        throw Error(
+            fmt::format("{}:{}: this is {} version {}, but reprotune {} reads version {}; the file is left alone: "
+                        "use a newer reprotune, or another cache",
+                        source, line, cacheFormatName, version, REPROTUNE_VERSION, cacheFormatVersion));
+      }
+    }
+  };
+  forEachLine(text, source, onLine, firstLine);
+}
+
+}  // namespace reprotune::detail

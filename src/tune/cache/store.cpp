@@ -1,0 +1,229 @@
+#include "tune/cache/store.hpp"
+
+#include <fcntl.h>
+
+#include <system_error>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "tune/cache/format.hpp"
+#include "tune/text.hpp"
+
+namespace reprotune::detail {
+namespace {
+
+/// Reads a cache's text, and names its damaged lines and conflicts.
+class CatalogReader {
+ public:
+  CatalogReader(const std::filesystem::path& file, Log& log) : source_(printable(file.native())), log_(log) {}
+
+  /// With `mayBeGrowing`, an unfinished last line is taken for another job's append, and is not reported yet.
+  Catalog read(std::string_view text, std::size_t firstLine, bool mayBeGrowing) {
+    const auto onEntry = [&](std::size_t, Entry&& entry) { suspicious_ |= catalog_.add(std::move(entry)); };
+    const auto onDamage = [&](const DamagedLine& damaged) {
+      if (mayBeGrowing && text.find('\n', damaged.text.data() - text.data()) == std::string_view::npos) return;
+      warn(fmt::format("{}:{}: this line is damaged, and is skipped: {}", source_, damaged.line, damaged.cause));
+    };
+    parseCache(text, source_, onEntry, onDamage, firstLine);
+    if (suspicious_) nameConflicts(text, firstLine);
+    if (problems_ > mostWarnings) {
+      const std::string rest =
+          fmt::format("{} has {} more problems; `tunecache check` lists them", source_, problems_ - mostWarnings);
+      log_.warnOnce(rest, rest);
+    }
+    return std::move(catalog_);
+  }
+
+ private:
+  static constexpr std::size_t mostWarnings = 10;
+
+  void warn(const std::string& text) {
+    if (++problems_ <= mostWarnings) log_.warnOnce(text, text);
+  }
+
+  /// A second pass, since only now are the winners known.
+  void nameConflicts(std::string_view text, std::size_t firstLine) {
+    std::map<const Entry*, std::size_t> winningLines;
+    std::vector<std::pair<std::size_t, const Entry*>> losingLines;
+    const auto onEntry = [&](std::size_t line, Entry&& entry) {
+      const Entry* winner = catalog_.find(entry.key);
+      if (inConflict(entry, *winner)) {
+        losingLines.emplace_back(line, winner);
+      } else if (entry.generation == winner->generation) {
+        winningLines.emplace(winner, line);
+      }
+    };
+    parseCache(
+        text, source_, onEntry, [](const DamagedLine&) {}, firstLine);
+    for (const auto& [line, winner] : losingLines) {
+      warn(fmt::format("{}:{}: this entry for {} conflicts with line {}, which is used ({}); delete one of them",
+                       source_, line, describe(winner->key), winningLines.at(winner), toString(winner->candidate)));
+    }
+  }
+
+  std::string source_;
+  Log& log_;
+  Catalog catalog_;
+  bool suspicious_ = false;
+  std::size_t problems_ = 0;
+};
+
+}  // namespace
+
+Store::Store(const std::filesystem::path& directory, Access access, Log& log,
+             std::chrono::duration<double> lockPatience)
+    : file_(directory.empty() ? directory : directory / cacheFileName),
+      writes_(access == Access::readWrite && !directory.empty()),
+      log_(log),
+      lockPatience_(lockPatience) {
+  std::error_code failed;
+  if (writes_) std::filesystem::create_directories(directory, failed);
+  if (failed) warnUnsaved(FileError("create", directory, failed.value()).what());
+  readFile(true);
+}
+
+Catalog Store::catalog() const {
+  const std::lock_guard guard(mutex_);
+  return catalog_;
+}
+
+std::optional<Entry> Store::find(const EntryKey& key) const {
+  const std::lock_guard guard(mutex_);
+  const Entry* entry = catalog_.find(key);
+  return entry != nullptr ? std::optional(*entry) : std::nullopt;
+}
+
+void Store::refresh() {
+  const std::lock_guard guard(mutex_);
+  try {
+    readFile();
+  } catch (const Error& error) {
+    warnUnsaved(error.what());
+  }
+}
+
+Committed Store::commit(const Entry& proposal) {
+  std::optional<FileLock> lock;
+  try {
+    if (writes_) lock.emplace(lockPathOf(file_)).lock(lockPatience_);
+  } catch (const FileError& error) {
+    lock.reset();
+    warnUnsaved(error.what());
+  }
+
+  const std::lock_guard guard(mutex_);
+  try {
+    readFile();
+    const Entry standing = decide(proposal);
+    const auto unsaved = unsaved_.find(standing.key);
+    if (lock && unsaved != unsaved_.end() && unsaved->second == InFile::absent) save(standing);
+  } catch (const Error& error) {
+    warnUnsaved(error.what());
+  }
+  const Entry& standing = decide(proposal);
+  return {standing, !unsaved_.contains(standing.key)};
+}
+
+const Entry& Store::decide(const Entry& proposal) {
+  if (mayCommit(proposal, catalog_.find(proposal.key))) unsaved_[proposal.key] = InFile::absent;
+  return catalog_.commit(proposal);
+}
+
+void Store::save(const Entry& entry) {
+  const std::string line = formatEntry(entry);
+  const bool isNew = follower_.size() == 0;
+  const std::string text = fmt::format("{}{}\n",
+                                       isNew                       ? formatHeader() + '\n'
+                                       : follower_.endsInMidLine() ? "\n"
+                                                                   : "",
+                                       line);
+  if (line.size() > maxLineBytes || follower_.size() + text.size() > maxFileBytes) {
+    throw Error(fmt::format("an entry of {} bytes would pass the limit of {} MiB a line or {} MiB a file", line.size(),
+                            maxLineBytes >> 20U, maxFileBytes >> 20U));
+  }
+  File(file_, O_WRONLY | O_APPEND | O_CREAT).append(text);
+  if (isNew) syncDirectoryOf(file_);
+  readFile();
+}
+
+void Store::readFile(bool atStart) {
+  if (file_.empty()) return;
+  // A copy, so that a file that is refused once is refused every time.
+  Follower next = follower_;
+  const std::optional<Follower::News> news = next.poll(file_);
+  if (!news) return;
+  const Catalog read = CatalogReader(file_, log_).read(news->text, news->firstLine, !atStart);
+  follower_ = std::move(next);
+  if (atStart) {
+    catalog_ = read;
+    return;
+  }
+  const std::size_t lost = news->fromStart ? reconcile(read) : 0;
+  if (lost + learn(read) == 0) return;
+  log_.warnOnce(
+      "cache changed",
+      fmt::format("{} changed during this run, and no longer gives some decisions that it gave; this run keeps "
+                  "them, so later runs may give other bits",
+                  printable(file_.native())));
+}
+
+/// Notes which entries a file that was read anew does not give, and returns how many of them it gave before.
+std::size_t Store::reconcile(const Catalog& whole) {
+  std::size_t lost = 0;
+  for (const Entry* held : catalog_.entries()) {
+    const Entry* inFile = whole.find(held->key);
+    const bool absent = mayCommit(*held, inFile);
+    if (absent || inConflict(*held, *inFile)) {
+      lost += unsaved_.insert_or_assign(held->key, absent ? InFile::absent : InFile::contradicted).second ? 1 : 0;
+    } else {
+      unsaved_.erase(held->key);
+    }
+  }
+  return lost;
+}
+
+/// Takes in lines of the file, and returns how many of them displace an entry that it gave before.
+std::size_t Store::learn(const Catalog& added) {
+  std::size_t lost = 0;
+  for (const Entry* entry : added.entries()) {
+    const Entry* held = catalog_.find(entry->key);
+    if (mayCommit(*entry, held)) {
+      catalog_.commit(*entry);
+      unsaved_.erase(entry->key);
+    } else if (const auto unsaved = unsaved_.find(entry->key); inConflict(*entry, *held)) {
+      if (unsaved == unsaved_.end() && !outranks(*entry, *held)) continue;
+      lost += unsaved_.insert_or_assign(entry->key, InFile::contradicted).second ? 1 : 0;
+    } else if (unsaved != unsaved_.end() && unsaved->second == InFile::absent &&
+               entry->generation == held->generation) {
+      unsaved_.erase(unsaved);
+    }
+  }
+  return lost;
+}
+
+void Store::warnUnsaved(std::string_view cause) {
+  log_.warnOnce("cache unsaved", fmt::format("{}; this run goes on, but cannot save new decisions, so later runs will "
+                                             "tune again and may give other bits",
+                                             cause));
+}
+
+std::filesystem::path cacheFileOf(const std::filesystem::path& fileOrDirectory) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(fileOrDirectory, ignored) ? fileOrDirectory / cacheFileName : fileOrDirectory;
+}
+
+Catalog loadCatalog(const std::filesystem::path& fileOrDirectory, Log& log) {
+  const std::filesystem::path file = cacheFileOf(fileOrDirectory);
+  return CatalogReader(file, log).read(File(file, O_RDONLY).read(), 1, false);
+}
+
+void rewriteCache(const std::filesystem::path& file, FunctionRef<std::string(std::string_view)> edit,
+                  std::chrono::duration<double> lockPatience) {
+  FileLock lock(lockPathOf(file));
+  lock.lock(lockPatience);
+  const std::optional<File> old = File::openIfPresent(file);
+  replaceFile(file, edit(old ? old->read() : std::string()));
+}
+
+}  // namespace reprotune::detail
