@@ -1,0 +1,12 @@
+target_sources(reprotune_tune PRIVATE
+  arbiter.cpp
+  directory.cpp
+  exchange.cpp
+  isolated.cpp
+  job_directory.cpp
+  message.cpp
+  open_cache.cpp
+  peer.cpp
+  service.cpp
+  single.cpp
+  waiting.cpp)

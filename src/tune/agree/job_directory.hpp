@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include <reprotune/communicator.hpp>
+
+#include "tune/cache/file.hpp"
+
+namespace reprotune::detail {
+
+/// A directory beside the cache that belongs to one job. The coordinator holds a lock in it while the job lives, which
+/// shows whether locks exclude other ranks, and lets a later job clear away what a killed one left.
+class JobDirectory {
+ public:
+  enum class Verdict { shared, unusable, locksExcludeNobody };
+
+  /// A collective. The coordinator creates it, and each other rank that passes `tests` looks for it and tries its lock.
+  JobDirectory(const std::filesystem::path& cacheDirectory, const Communicator& ranks, int coordinator, bool tests);
+
+  /// The same on every rank, as is the reason why it is not `shared`.
+  Verdict verdict() const { return verdict_; }
+  const std::string& reason() const { return reason_; }
+  const std::filesystem::path& path() const { return path_; }
+
+  /// On the coordinator, deletes it. No rank may use it any more.
+  void remove() noexcept;
+
+ private:
+  std::string create(const std::filesystem::path& cacheDirectory);
+  Verdict test() const;
+
+  std::filesystem::path path_;
+  std::unique_ptr<FileLock> lock_;
+  Verdict verdict_ = Verdict::shared;
+  std::string reason_;
+};
+
+}  // namespace reprotune::detail

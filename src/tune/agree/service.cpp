@@ -1,0 +1,173 @@
+#include <atomic>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "tune/agree/peer.hpp"
+#include "tune/agree/transports.hpp"
+#include "tune/agree/waiting.hpp"
+#include "tune/cache/format.hpp"
+
+namespace reprotune::detail {
+namespace {
+
+class StoreLedger final : public Ledger {
+ public:
+  explicit StoreLedger(Store* store) : store_(store) {}
+
+  std::optional<std::string> lookUp(const Question& question) override {
+    try {
+      const std::optional<Entry> entry = latestDecision(*store_, parseKey(question.key), question.generation);
+      if (entry) return formatEntry(*entry);
+    } catch (const Error&) {
+      // The commit meets the same fault, and reports it to the rank that proposed.
+    }
+    return std::nullopt;
+  }
+
+  std::string commit(const Question& /*question*/, const std::string& proposal) override {
+    return formatEntry(store_->commit(parseEntry(proposal)).entry);
+  }
+
+ private:
+  Store* store_;
+};
+
+/// Drives a `Peer` with the clock and a mailbox. Every waiting thread polls, and on the coordinator the service thread
+/// does so when no other is inside the library.
+class ServiceAgreement final : public Agreement {
+ public:
+  explicit ServiceAgreement(Job job)
+      : job_(std::move(job)),
+        ledger_(job_.store.get()),
+        peer_(job_.ranks.rank(), job_.rules, job_.store ? &ledger_ : nullptr),
+        mailbox_(job_.ranks.openMailbox()) {
+    if (job_.store) server_ = std::thread([this] { serve(); });
+  }
+  ~ServiceAgreement() override { stopServing(); }
+
+  Transport transport() const override { return Transport::service; }
+
+  std::optional<Entry> claim(const EntryKey& key, std::int64_t generation) override {
+    const Message reply = askAbout(key, [&](double now) { return peer_.claim({formatKey(key), generation}, now); });
+    if (reply.kind == Message::Kind::decided) return parseEntry(reply.text);
+    if (reply.rank != nobody) job_.log.warn(lapseText(key, reply.rank, job_.rules.lease));
+    return std::nullopt;
+  }
+
+  Entry propose(const Entry& entry) override {
+    const auto open = [&](double now) {
+      return peer_.propose({formatKey(entry.key), entry.generation}, formatEntry(entry), now);
+    };
+    return parseEntry(askAbout(entry.key, open).text);
+  }
+
+  void abandon(const EntryKey& key) noexcept override {
+    try {
+      const std::lock_guard lock(mutex_);
+      peer_.abandon(formatKey(key), monotonicSeconds());
+      post();
+    } catch (const std::exception&) {
+      // The lease lapses instead.
+    }
+  }
+
+  void finalize() override {
+    const auto onLongWait = [&](int rank, double seconds) {
+      if (!job_.store && rank != job_.rules.coordinator) return;  // One voice is enough.
+      job_.log.note(0, fmt::format("still waiting for rank {} to call finalize(), after {:.1f} s", rank, seconds));
+    };
+    const Message reply = ask([&](double now) { return peer_.leave(now); }, onLongWait);
+    stopServing();
+    if (reply.kind == Message::Kind::failed) throw Error(fmt::format("cannot finalize the tuner: {}", reply.text));
+    mailbox_->close();
+  }
+
+ private:
+  using Open = FunctionRef<Ticket(double now)>;
+
+  Message askAbout(const EntryKey& key, Open open) {
+    Message reply = ask(open, [&](int rank, double seconds) { job_.log.note(0, longWaitText(key, rank, seconds)); });
+    if (reply.kind == Message::Kind::failed) {
+      throw Error(fmt::format("cannot decide {}: {}", describe(key), reply.text));
+    }
+    if (!reply.relay.empty()) finishRelaying();
+    return reply;
+  }
+
+  /// Opens a request and polls for its reply.
+  Message ask(Open open, FunctionRef<void(int rank, double seconds)> onLongWait) {
+    const double start = monotonicSeconds();
+    std::unique_lock lock(mutex_);
+    const Ticket ticket = open(monotonicSeconds());
+    int reported = nobody;
+    for (Backoff backoff = Backoff::forMessages();; lock.lock()) {
+      poll();
+      if (std::optional<Message> reply = peer_.takeReply(ticket)) return std::move(*reply);
+      const int blocker = peer_.blocker(ticket);
+      lock.unlock();
+      if (blocker != nobody && blocker != std::exchange(reported, blocker)) {
+        onLongWait(blocker, monotonicSeconds() - start);
+      }
+      backoff.sleep();
+    }
+  }
+
+  // A long message leaves only while its sender polls. The wait is short, since the receivers can also inquire.
+  void finishRelaying() {
+    const double deadline = monotonicSeconds() + 0.25;
+    for (Backoff backoff = Backoff::forMessages(); mailbox_->sending() && monotonicSeconds() < deadline;) {
+      backoff.sleep();
+    }
+  }
+
+  /// Needs the mutex. Returns whether anything arrived.
+  bool poll() {
+    bool arrived = false;
+    post();
+    while (const std::optional<Mailbox::Letter> letter = mailbox_->receive()) {
+      arrived = true;
+      peer_.receive(letter->from, decode(letter->bytes), monotonicSeconds());
+      post();
+    }
+    peer_.tick(monotonicSeconds());
+    post();
+    return arrived;
+  }
+
+  void post() {
+    for (const Envelope& envelope : peer_.takeOutbox()) mailbox_->send(envelope.to, encode(envelope.message));
+  }
+
+  void serve() {
+    try {
+      for (Backoff backoff = Backoff::forMessages(); serving_; backoff.sleep()) {
+        const std::lock_guard lock(mutex_);
+        if (poll()) backoff = Backoff::forMessages();
+      }
+    } catch (const std::exception& error) {
+      job_.log.warn(fmt::format("the coordinator stops serving other ranks: {}", error.what()));
+    }
+  }
+
+  void stopServing() {
+    serving_ = false;
+    if (server_.joinable()) server_.join();
+  }
+
+  Job job_;
+  StoreLedger ledger_;
+  std::mutex mutex_;  ///< Guards `peer_`.
+  Peer peer_;
+  std::unique_ptr<Mailbox> mailbox_;
+  std::atomic<bool> serving_ = true;
+  std::thread server_;
+};
+
+}  // namespace
+
+std::unique_ptr<Agreement> makeServiceAgreement(Job job) { return std::make_unique<ServiceAgreement>(std::move(job)); }
+
+}  // namespace reprotune::detail

@@ -1,0 +1,26 @@
+#include "tune/agree/waiting.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include <fmt/core.h>
+
+namespace reprotune::detail {
+
+double monotonicSeconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void Backoff::sleep() { std::this_thread::sleep_for(std::chrono::duration<double>(next())); }
+
+std::string longWaitText(const EntryKey& key, int rank, double seconds) {
+  return fmt::format("still waiting for rank {} to decide {}, after {:.1f} s", rank, describe(key), seconds);
+}
+
+std::string lapseText(const EntryKey& key, int rank, double lease) {
+  return fmt::format(
+      "rank {} has not decided {} within its lease of {:g} s (REPROTUNE_LEASE_S), so this rank takes over", rank,
+      describe(key), lease);
+}
+
+}  // namespace reprotune::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "tune/cache/entry.hpp"
+
+namespace reprotune::detail {
+
+/// On a clock that never jumps, from an arbitrary start.
+double monotonicSeconds();
+
+/// Pauses between polls, in seconds. Each is a quarter longer than the last, up to a limit.
+class Backoff {
+ public:
+  static Backoff forMessages() { return {20e-6, 1e-3}; }
+  /// Longer, since each poll of a network file system is work for a server that many share.
+  static Backoff forFiles() { return {1e-3, 0.25}; }
+
+  double next() {
+    const double pause = pause_;
+    pause_ = std::min(1.25 * pause, longest_);
+    return pause;
+  }
+  void sleep();
+
+ private:
+  Backoff(double first, double longest) : pause_(first), longest_(longest) {}
+
+  double pause_;
+  double longest_;
+};
+
+// What every transport says of a long wait, and of a lapsed lease.
+std::string longWaitText(const EntryKey& key, int rank, double seconds);
+std::string lapseText(const EntryKey& key, int rank, double lease);
+
+}  // namespace reprotune::detail
