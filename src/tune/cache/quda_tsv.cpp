@@ -1,0 +1,297 @@
+#include "tune/cache/quda_tsv.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+#include <optional>
+#include <tuple>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <reprotune/config.hpp>
+#include <reprotune/error.hpp>
+
+#include "tune/text.hpp"
+
+namespace reprotune::detail {
+namespace {
+
+constexpr std::array<std::string_view, 10> commonColumns{"volume",  "name",   "aux",    "block.x", "block.y",
+                                                         "block.z", "grid.x", "grid.y", "grid.z",  "shared_bytes"};
+constexpr std::size_t keyColumns = 3;
+constexpr std::string_view untunedTime = "3.40282e+38";
+constexpr std::string_view ownEntryMark = "; reprotune entry ";
+// Members of `Entry::extra`.
+constexpr const char* commentField = "quda_comment";
+constexpr const char* timeField = "quda_time";
+
+struct Cells {
+  std::vector<std::string_view> values;
+  std::string_view comment;
+};
+
+/// Splits a line at tabs, where a cell may be empty, or else at any run of white space, as QUDA does.
+Cells splitCells(std::string_view line, bool atTabs) {
+  Cells cells;
+  for (line = stripped(line); !line.empty();) {
+    std::string_view cell = line.substr(0, atTabs ? line.find('\t') : line.find_first_of(" \t"));
+    const std::string_view rest = line.substr(std::min(cell.size() + 1, line.size()));
+    cell = trimmed(cell);
+    // Spreadsheets quote the cells that hold commas.
+    if (cell.size() > 1 && cell.front() == '"' && cell.back() == '"') cell = cell.substr(1, cell.size() - 2);
+    if (cell.starts_with('#') && cells.values.size() >= keyColumns) {
+      cells.comment = trimmed(line).starts_with('"') ? cell : trimmed(line);
+      break;
+    }
+    if (atTabs || !cell.empty()) cells.values.push_back(cell);
+    line = rest;
+  }
+  return cells;
+}
+
+bool startsWithWord(std::string_view line, std::string_view word) {
+  line = stripped(line);
+  return equalsIgnoringCase(line.substr(0, line.find_first_of(" \t\r\n")), word);
+}
+
+template <class Number>
+std::optional<Number> toNumber(std::string_view text) {
+  Number number{};
+  const auto [end, failed] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return failed == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+template <class Number>
+Number cellNumber(std::string_view cell, std::string_view column) {
+  const std::optional<Number> number = toNumber<Number>(cell);
+  if (number && std::isfinite(static_cast<double>(*number))) return *number;
+  throw Error(fmt::format("the column {} holds '{}', which is not a number in its range", printable(column),
+                          printable(cell.substr(0, 40))));
+}
+
+/// The number before a unit in a comment; 0 if there is none.
+double figureBefore(std::string_view comment, std::string_view unit) {
+  const std::size_t end = comment.find(unit);
+  if (end == std::string_view::npos) return 0;
+  const std::string_view before = comment.substr(0, end);
+  const double figure = toNumber<double>(before.substr(before.rfind(' ') + 1)).value_or(0);
+  return std::isfinite(figure) ? figure : 0;
+}
+
+/// The `ctime` date that ends a comment, in ISO 8601 and with no zone, since QUDA gives none.
+std::string dateOf(std::string_view comment) {
+  for (const std::string_view lead : {" seconds at ", " tuned "}) {
+    const std::size_t start = comment.rfind(lead);
+    if (start == std::string_view::npos) continue;
+    std::tm date{};
+    if (strptime(std::string(comment.substr(start + lead.size())).c_str(), "%a %b %d %T %Y", &date) == nullptr) break;
+    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday,
+                       date.tm_hour, date.tm_min, date.tm_sec);
+  }
+  return {};
+}
+
+double secondsOf(double time) { return time < 1e38 ? time : 0; }
+
+std::string formatTime(const Entry& entry) {
+  return entry.pinned && entry.seconds == 0 ? std::string(untunedTime) : fmt::format("{:g}", entry.seconds);
+}
+
+void readColumns(std::string_view line, QudaLayout& layout) {
+  std::vector<std::string_view> names = splitCells(line, false).values;
+  const auto takeLast = [&](std::string_view name) {
+    if (!equalsIgnoringCase(names.back(), name)) return false;
+    names.pop_back();
+    return true;
+  };
+  takeLast("comment");
+  layout.hasTime = takeLast("time");
+  if (names.size() < commonColumns.size() ||
+      !std::equal(commonColumns.begin(), commonColumns.end(), names.begin(), equalsIgnoringCase)) {
+    throw Error(fmt::format("the columns must start with {}", fmt::join(commonColumns, " ")));
+  }
+  layout.knobs.assign(names.begin() + commonColumns.size(), names.end());
+  layout.alignsVolume = line.starts_with(' ');
+  std::sort(names.begin(), names.end());
+  if (std::adjacent_find(names.begin(), names.end()) != names.end()) throw Error("a column is named twice");
+}
+
+Cells rowCells(std::string_view line, const QudaLayout& layout) {
+  const std::size_t count = commonColumns.size() + layout.knobs.size() + (layout.hasTime ? 1 : 0);
+  Cells cells = splitCells(line, true);
+  if (cells.values.size() == count) return cells;
+  // Where tabs became spaces, an empty aux left no trace.
+  const bool hasTabs = cells.values.size() > keyColumns;
+  cells = splitCells(line, false);
+  if (!hasTabs && cells.values.size() == count - 1 && toNumber<unsigned>(cells.values[2])) {
+    cells.values.insert(cells.values.begin() + 2, std::string_view());
+  }
+  if (cells.values.size() == count) return cells;
+  throw Error(fmt::format("{} columns before the comment, where the file's layout has {}", cells.values.size(), count));
+}
+
+void readComment(std::string_view comment, std::string_view time, Entry& entry) {
+  entry.gflops = figureBefore(comment, " Gflop/s");
+  entry.gbytes = figureBefore(comment, " GB/s");
+  entry.tuningSeconds = figureBefore(comment, " seconds at ");
+  entry.tunedAt = dateOf(comment);
+  entry.pinned = comment.starts_with("# default") || time == untunedTime;
+  nlohmann::json extra{{commentField, comment}};
+  if (!time.empty() && time != formatTime(entry)) extra[timeField] = time;
+  entry.extra = extra.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+Entry parseRow(std::string_view line, const QudaLayout& layout) {
+  if (line.size() > maxLineBytes) throw Error(fmt::format("longer than the limit of {} MiB", maxLineBytes >> 20U));
+  const Cells cells = rowCells(line, layout);
+  const std::vector<std::string_view>& values = cells.values;
+  const std::size_t own = cells.comment.find(ownEntryMark);
+  const bool isOwn = own != std::string_view::npos;
+  Entry entry = isOwn ? parseEntry(cells.comment.substr(own + ownEntryMark.size())) : Entry();
+
+  const auto size = [&](std::size_t column) { return cellNumber<unsigned>(values[column], commonColumns[column]); };
+  entry.candidate.block = {size(3), size(4), size(5)};
+  entry.candidate.grid = {size(6), size(7), size(8)};
+  entry.candidate.sharedBytes = cellNumber<std::size_t>(values[9], commonColumns[9]);
+  if (isOwn) return entry;
+
+  entry.key.volume = values[0];
+  entry.key.name = values[1];
+  entry.key.aux = values[2];
+  std::vector<Knob>& knobs = entry.candidate.knobs;
+  for (const std::string& name : layout.knobs) {
+    knobs.push_back({name, cellNumber<std::int64_t>(values[commonColumns.size() + knobs.size()], name)});
+  }
+  std::sort(knobs.begin(), knobs.end(), [](const Knob& a, const Knob& b) { return a.name < b.name; });
+  const std::string_view time = layout.hasTime ? values.back() : std::string_view();
+  if (layout.hasTime) entry.seconds = secondsOf(cellNumber<double>(time, "time"));
+  readComment(cells.comment, time, entry);
+  return entry;
+}
+
+/// Our keys may hold anything, but a cell is one word.
+std::string asWord(std::string_view text) {
+  std::string word = printable(text);
+  std::replace_if(
+      word.begin(), word.end(), [](char c) { return c == ' ' || c == '#' || c == '"'; }, '_');
+  return word.empty() ? "-" : word;
+}
+
+std::string knobCells(const Entry& entry, const QudaLayout& layout) {
+  const std::vector<Knob>& knobs = entry.candidate.knobs;
+  std::string cells;
+  std::size_t written = 0;
+  for (const std::string& name : layout.knobs) {
+    const auto knob = std::find_if(knobs.begin(), knobs.end(), [&](const Knob& k) { return k.name == name; });
+    const auto* value = knob != knobs.end() ? std::get_if<std::int64_t>(&knob->value) : nullptr;
+    cells += fmt::format("\t{}", value != nullptr ? *value : -1);
+    written += value != nullptr ? 1 : 0;
+  }
+  if (written == knobs.size() || !isFromQuda(entry)) return cells;
+  throw Error(fmt::format("{} has knobs that this file's columns lack, so it comes from another version of QUDA",
+                          describe(entry.key)));
+}
+
+std::string formatRow(const Entry& entry, const QudaLayout& layout) {
+  EntryKey key = entry.key;
+  std::string time = formatTime(entry);
+  std::string comment;
+  if (isFromQuda(entry)) {
+    const nlohmann::json extra = nlohmann::json::parse(entry.extra);
+    const auto said = extra.find(commentField);
+    // A newline would end the row.
+    if (said != extra.end() && said->is_string()) comment = *said;
+    std::replace(comment.begin(), comment.end(), '\n', ' ');
+    const auto typed = extra.find(timeField);
+    if (typed != extra.end() && typed->is_string()) {
+      const std::optional<double> value = toNumber<double>(typed->get_ref<const std::string&>());
+      if (value && secondsOf(*value) == entry.seconds) time = *typed;
+    }
+  } else {
+    for (std::string* text : {&key.volume, &key.name, &key.aux}) *text = asWord(*text);
+    comment =
+        fmt::format("# {:.2f} Gflop/s, {:.2f} GB/s{}{}", entry.gflops, entry.gbytes, ownEntryMark, formatEntry(entry));
+  }
+  const Candidate& c = entry.candidate;
+  return fmt::format("{:>{}}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}{}{}\t{}\n", key.volume, layout.alignsVolume ? 16 : 1,
+                     key.name, key.aux, c.block.x, c.block.y, c.block.z, c.grid.x, c.grid.y, c.grid.z, c.sharedBytes,
+                     knobCells(entry, layout), layout.hasTime ? '\t' + time : "", comment);
+}
+
+}  // namespace
+
+QudaLayout QudaLayout::standard() {
+  return {"tunecache\t" REPROTUNE_VERSION "\treprotune\treprotune\t# Converted from tunecache.jsonl",
+          {"aux.x", "aux.y", "aux.z", "aux.w"},
+          true,
+          true};
+}
+
+std::string QudaLayout::text() const {
+  std::string columns = fmt::format("{}{}", alignsVolume ? "          " : "", fmt::join(commonColumns, "\t"));
+  for (const std::string& knob : knobs) columns += '\t' + knob;
+  return fmt::format("{}\n\n{}{}\tcomment\n", title, columns, hasTime ? "\ttime" : "");
+}
+
+bool looksLikeQuda(std::string_view text) {
+  return startsWithWord(text, "tunecache") || startsWithWord(text, "volume") || startsWithWord(text, "profile");
+}
+
+QudaLayout parseQudaCache(std::string_view text, std::string_view source, EntrySink onEntry, DamageSink onDamage) {
+  if (startsWithWord(text, "profile")) {
+    throw Error(
+        fmt::format("{}:1: this is a profile, which holds no launch parameters; name the tunecache.tsv", source));
+  }
+  std::string title;
+  std::optional<QudaLayout> first;
+  QudaLayout layout;
+  std::size_t damagedLines = 0;
+  forEachLine(text, source, [&](std::size_t number, std::string_view line) {
+    std::optional<Entry> entry;
+    try {
+      if (startsWithWord(line, "tunecache")) {
+        const Cells cells = splitCells(line, false);
+        if (title.empty()) title = trimmed(fmt::format("{}\t{}", fmt::join(cells.values, "\t"), cells.comment));
+      } else if (startsWithWord(line, "volume")) {
+        QudaLayout next;
+        readColumns(line, next);
+        layout = next;
+        if (!first) first = layout;
+      } else if (!first) {
+        throw Error("no line above this one names the columns");
+      } else {
+        // `cat` glues the next file's title to a last row that had no newline.
+        const std::size_t glued = line.find("tunecache\t", line.find("\t#"));
+        entry = parseRow(line.substr(0, glued), layout);
+        first->alignsVolume |= line.starts_with(' ');
+      }
+    } catch (const Error& error) {
+      checkDamageLimit(++damagedLines, source);
+      onDamage({number, error.what(), line.ends_with('\r') ? line.substr(0, line.size() - 1) : line});
+    }
+    if (entry) onEntry(number, std::move(*entry));
+  });
+  if (!first) {
+    throw Error(fmt::format("{}: no line names the columns; line 3 of QUDA's cache starts with {}, separated by tabs",
+                            source, fmt::join(commonColumns, " ")));
+  }
+  first->title = title;
+  return *first;
+}
+
+std::string formatQudaCache(const QudaLayout& layout, std::span<const Entry* const> entries) {
+  std::vector<const Entry*> sorted(entries.begin(), entries.end());
+  std::stable_sort(sorted.begin(), sorted.end(), [](const Entry* a, const Entry* b) {
+    return std::tie(a->key.volume, a->key.name, a->key.aux) < std::tie(b->key.volume, b->key.name, b->key.aux);
+  });
+  std::string text = layout.text();
+  for (const Entry* entry : sorted) text += formatRow(*entry, layout);
+  return text;
+}
+
+bool isFromQuda(const Entry& entry) { return entry.extra.find(R"("quda_comment":")") != std::string::npos; }
+
+}  // namespace reprotune::detail

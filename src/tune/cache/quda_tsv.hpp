@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tune/cache/entry.hpp"
+#include "tune/cache/format.hpp"
+
+namespace reprotune::detail {
+
+constexpr std::string_view qudaFileName = "tunecache.tsv";
+
+/// What a tunecache.tsv says above its rows.
+struct QudaLayout {
+  std::string title;               ///< Line 1. QUDA refuses a file unless this names its own build.
+  std::vector<std::string> knobs;  ///< The columns between `shared_bytes` and `time`.
+  bool hasTime = false;
+  bool alignsVolume = false;
+
+  /// For entries that never came from QUDA.
+  static QudaLayout standard();
+  /// The lines above the rows. `parseQudaCache` reads them back.
+  std::string text() const;
+};
+
+/// Whether the text starts as one of QUDA's files does.
+bool looksLikeQuda(std::string_view text);
+
+/// Reads every row as an entry that `formatQudaCache` turns back into the same row. Returns the first layout, since
+/// joined files have several. Throws `Error`, naming `source`, if nothing names the columns.
+QudaLayout parseQudaCache(std::string_view text, std::string_view source, EntrySink onEntry, DamageSink onDamage);
+
+/// A whole file, in QUDA's order. An entry of our own rides along in its row's comment, so that nothing is lost.
+/// Throws `Error` if one of QUDA's rows has a knob that the layout lacks.
+std::string formatQudaCache(const QudaLayout& layout, std::span<const Entry* const> entries);
+
+/// Whether QUDA tuned the entry, in whichever format it is now. Such an entry has no numerics.
+bool isFromQuda(const Entry& entry);
+
+}  // namespace reprotune::detail

@@ -1,0 +1,180 @@
+#include "tunecache/cache_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "tune/cache/catalog.hpp"
+#include "tune/cache/file.hpp"
+#include "tune/text.hpp"
+#include "tunecache/kernel_name.hpp"
+
+namespace reprotune::tools {
+namespace {
+
+constexpr const char* qudaHeaderField = "quda_header";
+
+/// Sorts the rows, and moves all but each key's winner to `shadowed`. In QUDA the last row wins.
+void keepWinners(CacheFile& cache, std::vector<Row> all) {
+  std::vector<Row*> order;
+  order.reserve(all.size());
+  for (Row& row : all) order.push_back(&row);
+  std::stable_sort(order.begin(), order.end(), [](const Row* a, const Row* b) { return a->entry.key < b->entry.key; });
+  cache.rows.reserve(all.size());
+  for (Row* row : order) {
+    if (cache.rows.empty() || cache.rows.back().entry.key != row->entry.key) {
+      cache.rows.push_back(std::move(*row));
+      continue;
+    }
+    Row& held = cache.rows.back();
+    if (cache.format == CacheFormat::quda || detail::outranks(row->entry, held.entry)) std::swap(held, *row);
+    cache.shadowed.push_back(std::move(*row));
+  }
+}
+
+/// Keeps line 1 if it is a header, since it may hold what this version does not know.
+void readHeader(CacheFile& cache, std::string_view text) {
+  text = detail::stripped(text);
+  const std::string_view line = detail::stripped(text.substr(0, text.find('\n')));
+  const auto isSound = [&](const Damage& damage) { return damage.text != line; };
+  if (line.size() > detail::maxLineBytes || !std::all_of(cache.damaged.begin(), cache.damaged.end(), isSound)) return;
+  const nlohmann::json header = nlohmann::json::parse(line, nullptr, false);
+  if (!header.contains("format") || header.contains("name")) return;
+  cache.header = line;
+  if (const auto quda = header.find(qudaHeaderField); quda != header.end() && quda->is_string()) {
+    cache.layout = detail::parseQudaCache(
+        quda->get<std::string>(), detail::printable(cache.path.native()) + ":1: " + qudaHeaderField,
+        [](std::size_t, detail::Entry&&) {}, [](const detail::DamagedLine&) {});
+  }
+}
+
+std::string headerOf(const CacheFile& cache) {
+  if (!cache.header.empty()) return cache.header;
+  nlohmann::ordered_json header = nlohmann::ordered_json::parse(detail::formatHeader());
+  if (cache.layout) header[qudaHeaderField] = cache.layout->text();
+  return header.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string_view Row::className() const {
+  return isGuess() ? toString(guessClass(entry.key.name)) : toString(entry.numerics);
+}
+
+int Row::innocence() const {
+  if (isGuess()) return static_cast<int>(guessClass(entry.key.name));
+  return static_cast<int>(entry.numerics == Numerics::invariant ? KernelClass::copy : KernelClass::reduction);
+}
+
+nlohmann::ordered_json Row::json() const {
+  nlohmann::ordered_json object = nlohmann::ordered_json::parse(detail::formatEntry(entry));
+  if (isGuess()) {
+    for (const char* field : {"numerics", "determinism"}) object[field] = nullptr;
+  }
+  object["demangled"] = demangled(entry.key.name);
+  object["class"] = className();
+  object["class_is_guess"] = isGuess();
+  object["line"] = line;
+  return object;
+}
+
+CacheFile CacheFile::load(const std::filesystem::path& fileOrDirectory) {
+  const std::filesystem::path file = findCacheFile(fileOrDirectory);
+  return parse(detail::File(file, O_RDONLY).read(), file);
+}
+
+CacheFile CacheFile::parse(std::string_view text, const std::filesystem::path& path) {
+  CacheFile cache;
+  cache.path = path;
+  std::vector<Row> all;
+  const std::string source = detail::printable(path.native());
+  const auto onEntry = [&](std::size_t line, detail::Entry&& entry) { all.push_back({line, std::move(entry)}); };
+  const auto onDamage = [&](const detail::DamagedLine& damage) {
+    cache.damaged.push_back({damage.line, damage.cause, std::string(damage.text)});
+  };
+  const bool namedTsv = detail::equalsIgnoringCase(path.extension().native(), ".tsv");
+  if (detail::looksLikeQuda(text) || (namedTsv && !detail::stripped(text).starts_with('{'))) {
+    cache.format = CacheFormat::quda;
+    cache.layout = detail::parseQudaCache(text, source, onEntry, onDamage);
+  } else {
+    detail::parseCache(text, source, onEntry, onDamage);
+    readHeader(cache, text);
+    const auto isObject = [](const Damage& damage) { return damage.text.starts_with('{'); };
+    if (all.empty() && cache.header.empty() && !cache.damaged.empty() &&
+        std::none_of(cache.damaged.begin(), cache.damaged.end(), isObject)) {
+      throw Error(fmt::format("{}:{}: this is neither a tunecache.jsonl nor QUDA's tunecache.tsv", source,
+                              cache.damaged.front().line));
+    }
+  }
+  keepWinners(cache, std::move(all));
+  return cache;
+}
+
+const Row* CacheFile::find(const detail::EntryKey& key) const {
+  const auto found =
+      std::partition_point(rows.begin(), rows.end(), [&](const Row& row) { return row.entry.key < key; });
+  return found != rows.end() && found->entry.key == key ? &*found : nullptr;
+}
+
+std::vector<const Row*> CacheFile::allRows() const {
+  std::vector<const Row*> result;
+  result.reserve(rows.size());
+  for (const Row& row : rows) result.push_back(&row);
+  return result;
+}
+
+std::string CacheFile::text(std::span<const Row* const> chosen, CacheFormat as) const {
+  std::vector<const detail::Entry*> entries;
+  entries.reserve(chosen.size());
+  for (const Row* row : chosen) entries.push_back(&row->entry);
+  std::stable_sort(entries.begin(), entries.end(), [](const auto* a, const auto* b) { return a->key < b->key; });
+  if (as == CacheFormat::quda) return detail::formatQudaCache(layout.value_or(detail::QudaLayout::standard()), entries);
+  std::string result = headerOf(*this) + '\n';
+  for (const detail::Entry* entry : entries) result.append(detail::formatEntry(*entry)).push_back('\n');
+  return result;
+}
+
+void CacheFile::writeInto(const std::filesystem::path& directory, std::span<const Row* const> chosen) const {
+  const std::string_view name = format == CacheFormat::quda ? detail::qudaFileName : detail::cacheFileName;
+  detail::replaceFile(directory / name, text(chosen, format));
+}
+
+std::filesystem::path findCacheFile(const std::filesystem::path& fileOrDirectory) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(fileOrDirectory, ignored)) return fileOrDirectory;
+  for (const std::string_view name : {detail::cacheFileName, detail::qudaFileName}) {
+    if (std::filesystem::exists(fileOrDirectory / name, ignored)) return fileOrDirectory / name;
+  }
+  throw Error(fmt::format("{} holds neither {} nor {}", detail::printable(fileOrDirectory.native()),
+                          detail::cacheFileName, detail::qudaFileName));
+}
+
+int Difference::innocence() const {
+  const int one = either().innocence();
+  // Two guesses from one name agree.
+  if (before == nullptr || after == nullptr || (before->isGuess() && after->isGuess())) return one;
+  return std::min(one, before->innocence());
+}
+
+std::vector<Difference> differences(const CacheFile& before, const CacheFile& after) {
+  std::array<std::vector<Difference>, static_cast<std::size_t>(KernelClass::copy) + 1> byInnocence;
+  auto a = before.rows.begin();
+  auto b = after.rows.begin();
+  while (a != before.rows.end() || b != after.rows.end()) {
+    const bool inBefore = b == after.rows.end() || (a != before.rows.end() && a->entry.key <= b->entry.key);
+    const bool inAfter = !inBefore || (b != after.rows.end() && a->entry.key == b->entry.key);
+    const Difference pair{inBefore ? &*a++ : nullptr, inAfter ? &*b++ : nullptr};
+    if (inBefore && inAfter && sameDecision(*pair.before, *pair.after)) continue;
+    byInnocence.at(pair.innocence()).push_back(pair);
+  }
+  std::vector<Difference> result;
+  for (const std::vector<Difference>& group : byInnocence) result.insert(result.end(), group.begin(), group.end());
+  return result;
+}
+
+}  // namespace reprotune::tools

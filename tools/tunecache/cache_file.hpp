@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "tune/cache/entry.hpp"
+#include "tune/cache/quda_tsv.hpp"
+
+namespace reprotune::tools {
+
+enum class CacheFormat { jsonl, quda };
+
+/// An entry of a cache in either format.
+struct Row {
+  std::size_t line = 0;
+  detail::Entry entry;
+
+  /// Whether the class is guessed from the name, as it is for all that QUDA tuned.
+  bool isGuess() const { return detail::isFromQuda(entry); }
+  /// Our numerics, or the guess: "reduction", "other", "Dslash", "BLAS" or "copy".
+  std::string_view className() const;
+  /// 0 for the rows likeliest to change bits, up to 4 for the least likely.
+  int innocence() const;
+  bool canChangeBits() const { return innocence() <= 1; }
+  /// The cache's fields, with `demangled`, `class`, `class_is_guess` and `line`.
+  nlohmann::ordered_json json() const;
+};
+
+/// Whether two rows of one key launch alike. Times and dates do not count.
+inline bool sameDecision(const Row& a, const Row& b) { return a.entry.candidate == b.entry.candidate; }
+
+struct Damage {
+  std::size_t line;
+  std::string cause;
+  std::string text;
+};
+
+/// A cache in our format or QUDA's, as read.
+struct CacheFile {
+  /// Takes a file, or a directory that holds one. Throws `Error` if there is none, or it is no cache.
+  static CacheFile load(const std::filesystem::path& fileOrDirectory);
+  static CacheFile parse(std::string_view text, const std::filesystem::path& path);
+
+  std::filesystem::path path;  ///< The file.
+  CacheFormat format = CacheFormat::jsonl;
+  std::vector<Row> rows;      ///< The one that a run would use for each key, in the order of their keys.
+  std::vector<Row> shadowed;  ///< Duplicates and earlier generations.
+  std::vector<Damage> damaged;
+  std::string header;                        ///< Line 1 in our format; empty if there is none.
+  std::optional<detail::QudaLayout> layout;  ///< Kept in `header` too, once the file is converted.
+
+  const Row* find(const detail::EntryKey& key) const;
+  std::vector<const Row*> allRows() const;
+
+  /// A file with this one's header and the chosen rows, which may come from any cache, sorted.
+  std::string text(std::span<const Row* const> chosen, CacheFormat as) const;
+  /// Writes such a file, in this one's format and under its usual name, into a directory that no job is using.
+  void writeInto(const std::filesystem::path& directory, std::span<const Row* const> chosen) const;
+};
+
+/// The file that a path names: itself, or the cache in that directory, ours before QUDA's.
+std::filesystem::path findCacheFile(const std::filesystem::path& fileOrDirectory);
+
+/// A key whose decision differs between two caches. One side is null if that cache lacks the key.
+struct Difference {
+  const Row* before;
+  const Row* after;
+
+  const Row& either() const { return after != nullptr ? *after : *before; }
+  /// That of the more suspect side.
+  int innocence() const;
+  bool canChangeBits() const { return innocence() <= 1; }
+};
+
+/// Those likeliest to change bits first, then in the order of their keys.
+std::vector<Difference> differences(const CacheFile& before, const CacheFile& after);
+
+}  // namespace reprotune::tools

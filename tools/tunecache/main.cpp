@@ -1,0 +1,13 @@
+#include <CLI/CLI.hpp>
+
+#include "tunecache/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace reprotune::tools;
+  Program program("tunecache",
+                  "Shows, compares, edits and bisects tune caches. A CACHE is a tunecache.jsonl, QUDA's tunecache.tsv, "
+                  "or the directory of either.");
+  program.app().require_subcommand(0, 1);
+  Commands commands(program);
+  return program.run(argc, argv, [&] { return commands.runChosen(); });
+}
