@@ -1,0 +1,96 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <reprotune/function_ref.hpp>
+
+#include "krylov/cg.hpp"
+#include "krylov/refine.hpp"
+
+namespace reprotune::krylov {
+namespace detail {
+
+/// One shifted system's part in multishift CG. Its residual is `zeta` times that of the system with the least shift.
+template <class Vector>
+struct ShiftTrack {
+  double offset;  ///< From the least shift.
+  Vector& x;
+  Vector p;
+  double zeta = 1;
+  double ratio = 1;  ///< Of zeta to its last value.
+  bool done = false;
+};
+
+/// CG on `system`, without a preconditioner, whose one Krylov space serves all the tracks.
+template <class Vector, class Scalar>
+void advanceTogether(System<Vector, Scalar>& system, const Vector& b, std::vector<ShiftTrack<Vector>>& tracks,
+                     const Controls& controls, std::int64_t& iterations) {
+  double norm2 = system.norm2(b);
+  Monitor monitor(controls, norm2);
+  if (monitor.judge(norm2)) return;
+  Vector r = system.makeVector();
+  Vector p = system.makeVector();
+  Vector q = system.makeVector();
+  system.copy(b, r);
+  system.copy(b, p);
+  double lastBetaOverAlpha = 0;
+  while (monitor.wantsMore()) {
+    const double curvature = system.applyDot(p, q);
+    if (!monitor.acceptCurvature(curvature)) break;
+    const double alpha = norm2 / curvature;
+    const double next = system.axpyNorm2(-alpha, q, r);
+    const double beta = next / norm2;
+    system.axpby(1, r, beta, p);
+    for (ShiftTrack<Vector>& track : tracks) {
+      if (track.done) continue;
+      track.ratio = 1 / (1 + alpha * (track.offset + lastBetaOverAlpha * (1 - track.ratio)));
+      track.zeta *= track.ratio;
+      system.axpy(alpha * track.ratio, track.p, track.x);
+      system.axpby(track.zeta, r, beta * track.ratio * track.ratio, track.p);
+      track.done = track.zeta * track.zeta * next <= monitor.target();
+    }
+    lastBetaOverAlpha = beta / alpha;
+    monitor.record(norm2 = next);
+  }
+  iterations = monitor.iterations();
+}
+
+}  // namespace detail
+
+/// Solves (A + shifts[i]) x[i] = b for all i, where each of those operators is Hermitian positive definite.
+/// `setShift(s)` makes `system` stand for A + s. The x hold zeros at first.
+///
+/// All shifts first advance together, for one application of the operator an iteration. Ordinary CG then finishes each
+/// whose true residual is still too large. It may have a preconditioner, so half of the iterations are kept for it.
+/// Each result counts all the iterations up to its own end.
+template <class Vector, class Scalar>
+std::vector<Result> multishift(System<Vector, Scalar>& system, FunctionRef<void(double)> setShift,
+                               std::span<const double> shifts, const Vector& b, std::vector<Vector>& x,
+                               const Controls& controls) {
+  if (shifts.empty()) return {};
+  std::int64_t iterations = 0;
+  {
+    const double least = *std::min_element(shifts.begin(), shifts.end());
+    std::vector<detail::ShiftTrack<Vector>> tracks;
+    for (std::size_t i = 0; i < shifts.size(); ++i) {
+      tracks.push_back({shifts[i] - least, x[i], system.makeVector()});
+      system.copy(b, tracks.back().p);
+    }
+    Controls shared = controls;
+    shared.maxIterations -= controls.maxIterations / 2;
+    setShift(least);
+    detail::advanceTogether(system, b, tracks, shared, iterations);
+  }
+  std::vector<Result> results;
+  for (std::size_t i = 0; i < shifts.size(); ++i) {
+    setShift(shifts[i]);
+    results.push_back(refine(system, b, x[i], Cg(system), controls, iterations));
+    iterations = results.back().iterations;
+  }
+  return results;
+}
+
+}  // namespace reprotune::krylov
