@@ -1,0 +1,57 @@
+#include "common/output_file.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace reprotune::tools {
+
+namespace fs = std::filesystem;
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  std::error_code ignored;
+  const fs::file_status old = fs::status(path_, ignored);
+  if (fs::exists(old) && !fs::is_regular_file(old)) {
+    file_ = std::fopen(path_.c_str(), "wb");
+    check(file_ != nullptr);
+    return;
+  }
+  if (fs::exists(old)) check(access(path_.c_str(), W_OK) == 0);
+  target_ = fs::exists(old) ? fs::canonical(path_) : path_;
+  temporary_ = target_.parent_path() / fmt::format(".reprotune-{:08x}.tmp", std::random_device()());
+  file_ = std::fopen(temporary_.c_str(), "wbx");
+  check(file_ != nullptr);
+  if (fs::exists(old)) fs::permissions(temporary_, old.permissions(), ignored);
+}
+
+OutputFile::~OutputFile() {
+  if (file_ != nullptr) std::fclose(file_);
+  if (!temporary_.empty()) std::remove(temporary_.c_str());
+}
+
+void OutputFile::probe(const fs::path& path) {
+  // Closing a pipe would end its reader.
+  if (std::error_code ignored; !fs::is_fifo(path, ignored)) const OutputFile trial(path);
+}
+
+void OutputFile::write(std::string_view text) { check(std::fwrite(text.data(), 1, text.size(), file_) == text.size()); }
+
+void OutputFile::commit() {
+  check(std::fflush(file_) == 0);
+  if (!temporary_.empty()) check(fsync(fileno(file_)) == 0);
+  check(std::fclose(std::exchange(file_, nullptr)) == 0);
+  if (!temporary_.empty()) check(std::rename(temporary_.c_str(), target_.c_str()) == 0);
+  temporary_.clear();
+}
+
+void OutputFile::check(bool succeeded) const {
+  const int cause = errno;
+  if (!succeeded) throw std::system_error(cause, std::generic_category(), "cannot write " + path_.string());
+}
+
+}  // namespace reprotune::tools
