@@ -10,8 +10,8 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The device, or the kernel itself, cannot run one set of parameters. Throw it from `apply` to have the tuner skip
-/// that candidate; any other exception ends the tuning.
+/// The device, or the kernel itself, cannot run one set of parameters. Throw it from `apply`, before anything is
+/// changed, to have the tuner skip that candidate; any other exception ends the tuning.
 class CandidateRefused : public Error {
  public:
   using Error::Error;

@@ -63,7 +63,8 @@ class TuneSpace {
 
   /// Rules out the candidates for which `constraint` is false.
   TuneSpace& require(Predicate constraint);
-  /// Marks the candidates whose bits only this backend can give. Replaying one on another backend is an error.
+  /// Marks the candidates whose bits only this backend can give. `exact` determinism never picks one, and replaying
+  /// one on another backend is an error.
   TuneSpace& backendOnly(Predicate isSpecific);
 
   /// Makes these listed values the defaults.

@@ -75,6 +75,8 @@ class Tuner {
   void finalize();
 
   Backend& backend() const;
+  /// The device model in this rank's keys: the backend's own, unless `Options::device` replays another.
+  const std::string& deviceModel() const;
   Determinism determinism() const;
   GpuCollectives gpuCollectives() const;
   Transport transport() const;

@@ -192,6 +192,10 @@ std::optional<std::string> DeviceSpace::brokenRule(const Candidate& candidate) c
   return std::nullopt;
 }
 
+void DeviceSpace::excludeBackendOnly() {
+  if (space_.backendOnly_) space_.require(std::not_fn(space_.backendOnly_));
+}
+
 bool DeviceSpace::isBackendOnly(const Candidate& candidate) const {
   return space_.backendOnly_ && space_.backendOnly_(candidate.param());
 }

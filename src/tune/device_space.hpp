@@ -37,6 +37,8 @@ class DeviceSpace {
   /// Why a stored candidate is not one of this space on this device; nothing if it is.
   std::optional<std::string> misfit(const Candidate& candidate) const;
 
+  /// Rules out the candidates whose bits another backend cannot give.
+  void excludeBackendOnly();
   bool isBackendOnly(const Candidate& candidate) const;
   /// Whether the grid or the shared bytes are computed, and so may differ between the sizes in a bucket.
   bool hasDerivedValues() const;

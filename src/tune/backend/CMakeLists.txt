@@ -1,1 +1,7 @@
-target_sources(reprotune_tune PRIVATE backend.cpp host_backend.cpp thread_pool.cpp no_cuda.cpp)
+target_sources(reprotune_tune PRIVATE backend.cpp host_backend.cpp thread_pool.cpp)
+if(REPROTUNE_HAS_CUDA)
+  target_sources(reprotune_tune PRIVATE cuda_backend.cu)
+  target_link_libraries(reprotune_tune PUBLIC CUDA::cudart_static)
+else()
+  target_sources(reprotune_tune PRIVATE no_cuda.cpp)
+endif()

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include <cuda_runtime.h>
+
+#include <reprotune/error.hpp>
+
+namespace reprotune {
+
+/// Throws if a CUDA call failed, and clears the runtime's last error so that it is not reported twice.
+inline void checkCuda(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();
+  const std::string message = std::string("CUDA failed in ") + doing + ": " + cudaGetErrorString(status);
+  if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
+  throw Error(message);
+}
+
+/// Call it after a launch. Throws `CandidateRefused` if the device would not take that shape, else as `checkCuda`.
+inline void checkCudaLaunch() {
+  const cudaError_t status = cudaGetLastError();
+  if (status == cudaErrorInvalidConfiguration || status == cudaErrorLaunchOutOfResources ||
+      status == cudaErrorInvalidValue || status == cudaErrorCooperativeLaunchTooLarge) {
+    throw CandidateRefused(std::string("the device refused the launch: ") + cudaGetErrorString(status));
+  }
+  checkCuda(status, "launching a kernel");
+}
+
+}  // namespace reprotune

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tune/agree/agreement.hpp"
+#include "tune/launch_id.hpp"
+#include "tune/ledger.hpp"
+#include "tune/trial/tune_kernel.hpp"
+
+namespace reprotune::detail {
+
+/// The parts of a tuner that deciding a key needs.
+struct Services {
+  const Settings& settings;
+  Backend& backend;
+  Log& log;
+  const Catalog& catalog;
+  Agreement& agreement;
+  Ledger& ledger;
+};
+
+/// Marks the calling thread as tuning, for a scope, so that the launches nested in a trial are not traced.
+class TrialScope {
+ public:
+  TrialScope();
+  ~TrialScope();
+  TrialScope(const TrialScope&) = delete;
+  TrialScope& operator=(const TrialScope&) = delete;
+
+  static bool active();
+};
+
+struct Resolved {
+  const Decision* decision;
+  Source source;
+};
+
+/// A key's first use in this process: from the cache if it has an entry that fits, else through agreement.
+class Miss {
+ public:
+  Miss(const Services& services, Tunable& kernel, const LaunchId& id, EntryKey key, const LaunchOptions& options);
+
+  /// Makes `resolve` replace this decision, which the device refused.
+  void reject(const Decision& refused, std::string reason);
+  Resolved resolve();
+
+  // The steps of `resolve`, from which a collective launch is built too.
+
+  const EntryKey& key() const { return key_; }
+  const DeviceSpace& space() const { return space_; }
+  /// The entry from the start of the run, if it fits.
+  const Entry* cached();
+  /// Whether a committed entry can be used. If not, later claims and proposals are for its replacement.
+  bool accept(const Entry& entry);
+  /// The generation that a claim asks for, and that a proposal gets.
+  std::int64_t generation() const { return generation_; }
+  /// Tells the user if the decision that is about to be made can change earlier results.
+  void warnOfChange() const;
+  /// Where nothing may be committed: the default, or under `OnMiss::error` an exception.
+  Resolved fallBack();
+  TuningOutcome pinnedDefault() const;
+  Entry proposal(const TuningOutcome& outcome, double tuningSeconds) const;
+  Resolved settle(const Entry& entry, Source source);
+
+ private:
+  std::optional<Resolved> decidedHere() const;
+  Resolved agree(bool canTune);
+  Entry tuneAsLeader();
+  std::vector<const Entry*> relatives() const;
+
+  const Services& services_;
+  Tunable& kernel_;
+  EntryKey key_;
+  LaunchOptions options_;
+  bool bucketed_;
+  DeviceSpace space_;
+  const Decision* refused_ = nullptr;
+  std::int64_t generation_ = 0;
+  std::optional<std::string> misfit_;  // Why the last entry could not be used.
+};
+
+}  // namespace reprotune::detail
