@@ -43,7 +43,7 @@ void Arbiter::propose(Address from, const Message& proposal, double now, Outbox&
   if (answerFromMemory(from, question, outbox)) return;
   std::string answer;
   try {
-    answer = ledger_.commit(question, proposal.text);
+    answer = archive_.commit(question, proposal.text);
   } catch (const std::exception& error) {
     outbox.push_back({from.rank, {.kind = Message::Kind::failed, .ticket = from.ticket, .text = error.what()}});
     const auto contest = contests_.find(question);
@@ -86,12 +86,12 @@ bool Arbiter::answerFromMemory(Address to, const Question& question, Outbox& out
   return true;
 }
 
-// The ledger is read before each grant, so that nobody tunes what another job has decided.
+// The archive is read before each grant, so that nobody tunes what another job has decided.
 void Arbiter::handOn(Contests::iterator contest, int lapsed, double now, Outbox& outbox) {
   Contest& state = contest->second;
   if (state.waiters.empty()) {
     contests_.erase(contest);
-  } else if (std::optional<std::string> answer = ledger_.lookUp(contest->first)) {
+  } else if (std::optional<std::string> answer = archive_.lookUp(contest->first)) {
     settle(Question(contest->first), std::move(*answer), outbox);
   } else {
     state.holder = state.waiters.front();

@@ -12,9 +12,9 @@
 namespace reprotune::detail {
 
 /// The decisions that a job shares with other jobs.
-class Ledger {
+class Archive {
  public:
-  virtual ~Ledger() = default;
+  virtual ~Archive() = default;
 
   /// The answer, if this job or another has committed one. It does not throw.
   virtual std::optional<std::string> lookUp(const Question& question) = 0;
@@ -26,7 +26,7 @@ class Ledger {
 /// and replies go into an outbox. Messages may arrive in any order.
 class Arbiter {
  public:
-  Arbiter(const Rules& rules, Ledger& ledger) : rules_(rules), ledger_(ledger), leavers_(rules.ranks) {}
+  Arbiter(const Rules& rules, Archive& archive) : rules_(rules), archive_(archive), leavers_(rules.ranks) {}
 
   void receive(int from, const Message& message, double now, Outbox& outbox);
   /// Hands lapsed leases on.
@@ -52,8 +52,8 @@ class Arbiter {
   void settle(const Question& question, std::string answer, Outbox& outbox);
 
   Rules rules_;
-  Ledger& ledger_;
-  /// Kept apart from the ledger, where another job may replace an entry that some of these ranks already use.
+  Archive& archive_;
+  /// Kept apart from the archive, where another job may replace an entry that some of these ranks already use.
   std::map<Question, std::string> answers_;
   Contests contests_;
   std::vector<std::optional<Ticket>> leavers_;  ///< By rank.

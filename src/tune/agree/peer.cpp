@@ -7,8 +7,8 @@
 
 namespace reprotune::detail {
 
-Peer::Peer(int rank, const Rules& rules, Ledger* ledger) : rank_(rank), rules_(rules) {
-  if (ledger != nullptr) arbiter_.emplace(rules, *ledger);
+Peer::Peer(int rank, const Rules& rules, Archive* archive) : rank_(rank), rules_(rules) {
+  if (archive != nullptr) arbiter_.emplace(rules, *archive);
 }
 
 Ticket Peer::claim(Question question, double now) {

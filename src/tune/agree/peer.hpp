@@ -12,8 +12,8 @@ namespace reprotune::detail {
 /// machine, which the service transport and the simulator both drive.
 class Peer {
  public:
-  /// `ledger` is null except on the coordinator.
-  Peer(int rank, const Rules& rules, Ledger* ledger);
+  /// `archive` is null except on the coordinator.
+  Peer(int rank, const Rules& rules, Archive* archive);
 
   Ticket claim(Question question, double now);
   Ticket propose(Question question, std::string proposal, double now);

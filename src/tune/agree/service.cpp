@@ -13,9 +13,9 @@
 namespace reprotune::detail {
 namespace {
 
-class StoreLedger final : public Ledger {
+class StoreArchive final : public Archive {
  public:
-  explicit StoreLedger(Store* store) : store_(store) {}
+  explicit StoreArchive(Store* store) : store_(store) {}
 
   std::optional<std::string> lookUp(const Question& question) override {
     try {
@@ -41,8 +41,8 @@ class ServiceAgreement final : public Agreement {
  public:
   explicit ServiceAgreement(Job job)
       : job_(std::move(job)),
-        ledger_(job_.store.get()),
-        peer_(job_.ranks.rank(), job_.rules, job_.store ? &ledger_ : nullptr),
+        archive_(job_.store.get()),
+        peer_(job_.ranks.rank(), job_.rules, job_.store ? &archive_ : nullptr),
         mailbox_(job_.ranks.openMailbox()) {
     if (job_.store) server_ = std::thread([this] { serve(); });
   }
@@ -158,7 +158,7 @@ class ServiceAgreement final : public Agreement {
   }
 
   Job job_;
-  StoreLedger ledger_;
+  StoreArchive archive_;
   std::mutex mutex_;  ///< Guards `peer_`.
   Peer peer_;
   std::unique_ptr<Mailbox> mailbox_;

@@ -12,7 +12,7 @@ namespace {
 using namespace detail;
 using Kind = Message::Kind;
 
-class MemoryLedger final : public Ledger {
+class MemoryArchive final : public Archive {
  public:
   std::optional<std::string> lookUp(const Question& /*question*/) override { return answer; }
   std::string commit(const Question& /*question*/, const std::string& proposal) override {
@@ -28,7 +28,7 @@ class MemoryLedger final : public Ledger {
 class Protocol : public testing::Test {
  protected:
   Protocol() {
-    for (int rank = 0; rank < rules.ranks; ++rank) peers.emplace_back(rank, rules, rank == 0 ? &ledger : nullptr);
+    for (int rank = 0; rank < rules.ranks; ++rank) peers.emplace_back(rank, rules, rank == 0 ? &archive : nullptr);
   }
 
   void deliver() {
@@ -66,7 +66,7 @@ class Protocol : public testing::Test {
 
   const Rules rules{.ranks = 8, .fanOut = 2};
   const Question question{"key", 0};
-  MemoryLedger ledger;
+  MemoryArchive archive;
   std::deque<Peer> peers;
   double now = 0;
   int deaf = nobody;
@@ -136,7 +136,7 @@ TEST_F(Protocol, AJobThatWasSuspendedDoesNotTimeOut) {
 TEST_F(Protocol, AFailedCommitReachesTheProposerAndFreesTheLease) {
   reply(1, claim(1));
   const Ticket waiter = claim(2);
-  ledger.locked = true;
+  archive.locked = true;
   const Message failure = propose(1, "winner");
   EXPECT_EQ(failure.kind, Kind::failed);
   EXPECT_EQ(failure.text, "the lock is taken");
@@ -145,7 +145,7 @@ TEST_F(Protocol, AFailedCommitReachesTheProposerAndFreesTheLease) {
 
 TEST_F(Protocol, AnAnswerStandsWhenAnotherJobReplacesTheEntry) {
   propose(1, "first");
-  ledger.answer = "a later generation";
+  archive.answer = "a later generation";
   EXPECT_EQ(reply(2, claim(2)).text, "first");
 }
 

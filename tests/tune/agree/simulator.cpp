@@ -54,9 +54,9 @@ struct World {
 };
 
 /// One job's view of the file.
-class FileLedger final : public Ledger {
+class FileArchive final : public Archive {
  public:
-  explicit FileLedger(World& world) : world_(world) {}
+  explicit FileArchive(World& world) : world_(world) {}
 
   std::optional<std::string> lookUp(const Question& question) override {
     reread();
@@ -108,9 +108,9 @@ class SimulatedJob {
                .coordinator = world.below(ranks),
                .lease = world.calm ? 60 : simulatedLease,
                .fanOut = std::size_t{2} << world.below(5)},
-        ledger_(world) {
+        archive_(world) {
     for (int id = 0; id < ranks; ++id) {
-      Rank& rank = ranks_.emplace_back(Rank{id, Peer(id, rules_, id == rules_.coordinator ? &ledger_ : nullptr)});
+      Rank& rank = ranks_.emplace_back(Rank{id, Peer(id, rules_, id == rules_.coordinator ? &archive_ : nullptr)});
       dealWork(rank, keys);
       for (Thread& thread : rank.threads) compute(rank, thread);
     }
@@ -275,7 +275,7 @@ class SimulatedJob {
 
   World& world_;
   Rules rules_;
-  FileLedger ledger_;
+  FileArchive archive_;
   std::deque<Rank> ranks_;
   std::set<Question> granted_;
   std::map<Question, std::string> used_;
