@@ -1,1 +1,2 @@
-target_sources(reprotune_tune PRIVATE race.cpp search_space.cpp strategy.cpp)
+target_sources(reprotune_tune PRIVATE gaussian_process.cpp likeness.cpp race.cpp search_space.cpp strategy.cpp
+               surrogate.cpp)

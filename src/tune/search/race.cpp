@@ -8,85 +8,164 @@ namespace reprotune::detail {
 namespace {
 
 // Gaps and noise are logarithms of ratios of times, so 0.01 is about 1%.
-constexpr double tieGap = 0.01;         ///< A smaller gain is not worth leaving the default for.
-constexpr double clearGap = 0.1;        ///< One sample is believed to within this, unless the noise is greater.
-constexpr double suspiciousGap = 0.2;   ///< So large a gain is checked at once, lest a wrong kernel steer the search.
-constexpr double priorNoise = 0.01;     ///< Assumed of one sample until repeated samples say more.
-constexpr double confidence = 2;        ///< Standard errors by which a lead must exceed the noise.
-constexpr double exploringShare = 0.8;  ///< Of the budget; the rest is kept for the final.
-constexpr std::size_t maxFinalists = 5;
+constexpr double tieGap = 0.01;          ///< A smaller gain is worth neither more samples nor leaving the default.
+constexpr double finalistGap = 0.04;     ///< So close a candidate reaches the final even on a quiet clock.
+constexpr double clearGap = 0.2;         ///< So large a gain is checked at once, lest a wrong kernel steer the search.
+constexpr double priorNoise = 0.01;      ///< Assumed of one sample until repeated samples say more.
+constexpr double confidence = 2;         ///< Standard errors by which a lead must exceed the noise.
+constexpr double exploringShare = 0.8;   ///< Of the budget; the rest is kept for the final.
+constexpr std::size_t maxFinalists = 4;  ///< Besides the default.
 
-/// Close calls between short kernels get more samples, since those are both noisier and cheaper.
-std::size_t sampleLimit(double seconds) { return seconds < 100e-6 ? 9 : 5; }
+/// Short kernels get more, since their samples are both noisier and cheaper. Even, so that steady drift cancels.
+std::size_t maxRounds(double seconds) { return seconds < 100e-6 ? 8 : 4; }
 
-/// Of two middle values the greater, so that one lucky sample in two counts for nothing.
-double upperMedian(std::vector<double> values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
+/// The two middle values of a sample, which are one if its size is odd.
+struct Median {
+  double low = 0;
+  double high = 0;
+
+  static Median of(std::vector<double> values) {
+    std::ranges::sort(values);
+    return {values[(values.size() - 1) / 2], values[values.size() / 2]};
+  }
+  double value() const { return (low + high) / 2; }
+};
 
 struct Runner {
   Point point;
-  std::vector<double> samples{};
-  double seconds = 0;
-  bool out = false;
+  double heat = 0;             ///< Its time while exploring.
+  std::vector<double> laps{};  ///< Its samples in the final.
+  Median time{};               ///< Of its laps, or its heat if it has none.
+  bool out = false;            ///< It cannot run, or cannot win.
   bool checked = false;
 };
 
-double gapBetween(const Runner& slower, const Runner& faster) { return std::log(slower.seconds / faster.seconds); }
+double gapOf(double slower, double faster) { return std::log(slower / faster); }
 
 class Race {
  public:
   explicit Race(Evaluator& evaluator) : evaluator_(evaluator) {}
 
   void explore(Strategy& strategy, const std::vector<Point>& starts) {
-    const auto goesOn = [&] { return !leader_ || (!strategy.converged() && evaluator_.budgetUsed() < exploringShare); };
-    for (const Point& point : starts) {
-      if (std::ranges::find(runners_, point, &Runner::point) == runners_.end() && goesOn()) enter(point, strategy);
-    }
-    while (goesOn()) {
-      const std::optional<Point> point = strategy.next();
-      if (!point) break;
-      enter(*point, strategy);
+    for (std::vector<Point> batch = starts; !batch.empty(); batch = strategy.next(evaluator_.batchSize())) {
+      evaluator_.prepare(batch);
+      for (const Point& point : batch) {
+        const Runner& runner = runHeat(point);
+        strategy.report(point, runner.out ? std::nullopt : std::optional(runner.heat));
+        if (bestHeat_ && evaluator_.budgetUsed() >= exploringShare) return;
+      }
+      if (bestHeat_ && strategy.converged()) return;
     }
   }
 
-  /// Nothing if no runner is left.
-  std::optional<RaceResult> finish() {
-    for (;;) {
-      while (runRound()) {
-      }
-      const std::vector<Runner*> order = standings();
-      if (order.empty()) return std::nullopt;
-      Runner& winner = defaultTies(*order.front()) ? runners_.front() : *order.front();
-      if (passes(winner)) return RaceResult{winner.point, winner.seconds, pointsTimed_};
+  std::optional<RaceResult> decide() {
+    for (std::vector<Runner*> field = finalists(); !field.empty(); field = finalists()) {
+      Runner* winner = runFinal(std::move(field));
+      if (winner == nullptr) continue;
+      if (passes(*winner)) return RaceResult{winner->point, winner->time.value(), pointsTimed_};
       if (evaluator_.budgetUsed() >= 1) dropUnchecked();
     }
+    return std::nullopt;
   }
 
  private:
-  void enter(const Point& point, Strategy& strategy) {
+  /// One sample, or the slower of two for a point that would take the lead, so that luck cannot set the pace.
+  const Runner& runHeat(const Point& point) {
     Runner& runner = runners_.emplace_back(Runner{point});
-    measure(runner);
+    runner.heat = measure(runner);
     if (!runner.out) ++pointsTimed_;
     const auto leadsBy = [&](double gap) {
-      return !runner.out && (!leader_ || gapBetween(runners_[*leader_], runner) > gap);
+      return !runner.out && (!bestHeat_ || gapOf(*bestHeat_, runner.heat) > gap);
     };
-    if (leadsBy(tieGap) && evaluator_.budgetUsed() < 1) measure(runner);
-    if (leadsBy(suspiciousGap)) passes(runner);
-    if (leadsBy(0)) leader_ = runners_.size() - 1;
-    strategy.report(point, runner.out ? std::nullopt : std::optional(runner.seconds));
+    if (leadsBy(finalistGap) && evaluator_.budgetUsed() < 1) {
+      const double again = measure(runner);
+      steps_.push_back(std::abs(gapOf(again, runner.heat)));
+      runner.heat = std::max(runner.heat, again);
+    }
+    if (leadsBy(clearGap)) passes(runner);
+    if (leadsBy(0)) bestHeat_ = runner.heat;
+    return runner;
   }
 
-  void measure(Runner& runner) {
+  /// The default, and the best of those whose heats leave them a chance.
+  std::vector<Runner*> finalists() {
+    std::vector<Runner*> order;
+    for (Runner& runner : runners_) {
+      if (!runner.out) order.push_back(&runner);
+    }
+    std::ranges::sort(order, {}, [](const Runner* runner) { return std::pair(runner->heat, runner); });
+    const double reach = std::max(finalistGap, 2 * uncertainty(1));
+    std::vector<Runner*> field;
+    for (Runner* runner : order) {
+      const bool close = field.size() < maxFinalists && gapOf(runner->heat, order.front()->heat) < reach;
+      if (!close && !isDefault(runner)) continue;
+      runner->laps.clear();
+      runner->time = {runner->heat, runner->heat};
+      field.push_back(runner);
+    }
+    return field;
+  }
+
+  /// Finalists are judged on fresh samples alone, taken in turns and in alternating order: neither the luck that chose
+  /// them nor a drifting clock favours any. Returns null if all of them fail.
+  Runner* runFinal(std::vector<Runner*> field) {
+    const std::size_t limit = maxRounds(field.front()->heat);
+    std::size_t rounds = 0;
+    while (field.size() > 1 && rounds < limit && runRound(field)) {
+      std::erase_if(field, [](const Runner* runner) { return runner->out; });
+      if (!thinOut(field, ++rounds)) break;
+      std::ranges::reverse(field);
+    }
+    std::erase_if(field, [](const Runner* runner) { return runner->out; });
+    if (field.empty()) return nullptr;
+    Runner* leader = leaderOf(field);
+    Runner* byDefault = &runners_.front();
+    // Half the uncertainty: on a noisy clock, a likely gain is still worth having.
+    const double tie = std::max(tieGap, uncertainty(std::max<std::size_t>(rounds, 1)) / 2);
+    const bool ties =
+        std::ranges::count(field, byDefault) != 0 && gapOf(byDefault->time.value(), leader->time.value()) <= tie;
+    return ties ? byDefault : leader;
+  }
+
+  /// Returns false if the budget ends before the round does, and then the round does not count.
+  bool runRound(const std::vector<Runner*>& field) {
+    for (Runner* runner : field) {
+      if (evaluator_.budgetUsed() >= 1) return false;
+      const double seconds = measure(*runner);
+      steps_.push_back(std::abs(gapOf(seconds, runner->laps.empty() ? runner->heat : runner->laps.back())));
+      runner->laps.push_back(seconds);
+    }
+    for (Runner* runner : field) runner->time = Median::of(runner->laps);
+    return true;
+  }
+
+  /// Removes the finalists that are beaten, and returns whether any might still beat the leader by enough to matter.
+  bool thinOut(std::vector<Runner*>& field, std::size_t rounds) const {
+    if (field.empty()) return false;
+    const Runner* leader = leaderOf(field);
+    const double doubt = uncertainty(rounds);
+    const auto gap = [&](const Runner* rival) { return gapOf(rival->time.low, leader->time.high); };
+    const auto threatens = [&](const Runner* rival) {
+      if (rival == leader) return false;
+      // One lap may be disturbed, so it counts only where the heat said the same.
+      if (rounds == 1) return std::min(gap(rival), gapOf(rival->heat, leader->heat)) < tieGap + doubt;
+      return gap(rival) < doubt - tieGap;
+    };
+    std::erase_if(field, [&](const Runner* rival) {
+      return rival != leader && !threatens(rival) && !(isDefault(rival) && gap(rival) < tieGap + doubt);
+    });
+    return std::ranges::any_of(field, threatens);
+  }
+
+  static Runner* leaderOf(const std::vector<Runner*>& field) {
+    return std::ranges::min(field, {}, [](const Runner* runner) { return std::pair(runner->time.value(), runner); });
+  }
+
+  /// Marks the runner as out if it fails.
+  double measure(Runner& runner) {
     const std::optional<double> seconds = evaluator_.sample(runner.point);
     runner.out = !seconds;
-    if (runner.out) return;
-    const double sample = std::max(*seconds, 1e-9);  // A coarse clock may read 0.
-    if (!runner.samples.empty()) steps_.push_back(std::abs(std::log(sample / runner.samples.back())));
-    runner.samples.push_back(sample);
-    runner.seconds = upperMedian(runner.samples);
+    return std::max(seconds.value_or(runner.heat), 1e-9);  // A coarse clock may read 0.
   }
 
   bool passes(Runner& runner) {
@@ -100,68 +179,19 @@ class Race {
     for (Runner& runner : runners_) runner.out = runner.out || !runner.checked;
   }
 
-  /// The standard deviation of one sample. For normal noise it is close to the median step between two samples.
-  double noise() const { return upperMedian(steps_); }
-
-  double uncertainty(const Runner& a, const Runner& b) const {
-    const auto weight = [](const Runner& runner) { return 1.0 / static_cast<double>(runner.samples.size()); };
-    return confidence * noise() * std::sqrt(weight(a) + weight(b));
+  /// Of the gap between two runners with this many samples each. For normal noise, the median step between two samples
+  /// of one point is close to the standard deviation of one.
+  double uncertainty(std::size_t samples) const {
+    return confidence * Median::of(steps_).low * std::sqrt(2.0 / static_cast<double>(samples));
   }
 
-  bool defaultTies(const Runner& leader) const {
-    const Runner& byDefault = runners_.front();
-    // Half the uncertainty: on a noisy clock, a likely gain is still worth having.
-    return !byDefault.out && gapBetween(byDefault, leader) <= std::max(tieGap, uncertainty(byDefault, leader) / 2);
-  }
-
-  /// Whether more samples might show that the rival is faster than the leader by enough to matter.
-  bool threatens(const Runner& rival, const Runner& leader) const {
-    const double gap = gapBetween(rival, leader);
-    if (rival.samples.size() == 1 && gap < clearGap) return true;
-    return gap + tieGap / 2 < uncertainty(rival, leader);
-  }
-
-  std::vector<Runner*> standings() {
-    std::vector<Runner*> order;
-    for (Runner& runner : runners_) {
-      if (!runner.out) order.push_back(&runner);
-    }
-    std::ranges::sort(order, {}, [](const Runner* runner) { return std::pair(runner->seconds, runner); });
-    return order;
-  }
-
-  /// Samples each undecided finalist once, so that drift touches all alike. Returns false once the race is decided.
-  bool runRound() {
-    const std::vector<Runner*> order = standings();
-    if (order.size() < 2) return false;
-    Runner& leader = *order.front();
-    const std::size_t limit = sampleLimit(leader.seconds);
-    std::vector<Runner*> round;
-    for (std::size_t place = 1; place < order.size(); ++place) {
-      Runner& rival = *order[place];
-      const bool isDefault = &rival == &runners_.front();
-      // The default was sampled first, perhaps before the device's clocks had risen, so it always runs again.
-      const bool undecided = (isDefault && rival.samples.size() < 5 && rounds_ < (driftSeen_ ? 3 : 1)) ||
-                             ((isDefault || place < maxFinalists) && threatens(rival, leader));
-      if (undecided && rival.samples.size() < limit) round.push_back(&rival);
-    }
-    if (leader.samples.size() < (round.empty() ? 3 : limit)) round.push_back(&leader);
-    for (Runner* runner : round) {
-      if (evaluator_.budgetUsed() >= 1) return false;
-      measure(*runner);
-    }
-    const Runner& byDefault = runners_.front();
-    if (rounds_++ == 0 && !byDefault.out) driftSeen_ = std::log(byDefault.seconds / byDefault.samples.back()) > tieGap;
-    return !round.empty();
-  }
+  bool isDefault(const Runner* runner) const { return runner == &runners_.front(); }
 
   Evaluator& evaluator_;
-  std::vector<Runner> runners_;  ///< The first is the default.
-  std::optional<std::size_t> leader_;
+  std::vector<Runner> runners_;
+  std::optional<double> bestHeat_;
   std::vector<double> steps_{priorNoise};
   std::size_t pointsTimed_ = 0;
-  int rounds_ = 0;
-  bool driftSeen_ = false;
 };
 
 }  // namespace
@@ -169,7 +199,7 @@ class Race {
 std::optional<RaceResult> findBest(Strategy& strategy, Evaluator& evaluator, const std::vector<Point>& starts) {
   Race race(evaluator);
   race.explore(strategy, starts);
-  return race.finish();
+  return race.decide();
 }
 
 }  // namespace reprotune::detail

@@ -19,6 +19,11 @@ class Evaluator {
   virtual double budgetUsed() = 0;
   /// Whether the point computes the right thing. It is asked once at most, and only of points about to win.
   virtual bool mayWin(const Point& /*point*/) { return true; }
+
+  /// How many points `prepare` can work on at once.
+  virtual std::size_t batchSize() const { return 1; }
+  /// Announces the points that are about to get their first sample, so that they can compile in parallel.
+  virtual void prepare(const std::vector<Point>& /*points*/) {}
 };
 
 struct RaceResult {
@@ -28,8 +33,8 @@ struct RaceResult {
 };
 
 /// Samples `starts`, then the strategy's points, once each, and races the best of them in turns until the lead exceeds
-/// the noise. `starts[0]` is the default: it is always a finalist, and wins a tie. Returns nothing if every point
-/// fails. The budget is overrun only to find one point that works.
+/// the noise. `starts` are distinct, and the first is the default: it is always a finalist, and wins a tie. Returns
+/// nothing if every point fails. The budget is overrun only to find one point that works.
 std::optional<RaceResult> findBest(Strategy& strategy, Evaluator& evaluator, const std::vector<Point>& starts);
 
 }  // namespace reprotune::detail

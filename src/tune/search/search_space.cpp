@@ -31,6 +31,8 @@ Point SearchSpace::origin() const {
   return point;
 }
 
+bool SearchSpace::hasOnlyOrigin() const { return productSize() <= 1e6 && !after(origin()); }
+
 std::optional<Point> SearchSpace::after(Point point) const {
   do {
     std::size_t axis = axes.size();

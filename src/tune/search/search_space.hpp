@@ -25,6 +25,8 @@ struct SearchSpace {
   /// Counts the points that are ruled out too.
   double productSize() const;
   Point origin() const;
+  /// Whether the origin is known to be the one allowed point. A space too large to list is taken to have more.
+  bool hasOnlyOrigin() const;
   /// The first allowed point after this one, with the last axis running fastest.
   std::optional<Point> after(Point point) const;
   /// Up to `count` distinct allowed points in random order. A large space is sampled, never listed.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include <reprotune/options.hpp>
 
@@ -15,8 +16,8 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// An allowed point that has not been reported; nothing once none is left.
-  virtual std::optional<Point> next() = 0;
+  /// Up to `count` allowed points that have not been reported, the most promising first; none once none is left.
+  virtual std::vector<Point> next(std::size_t count) = 0;
   /// A point's cost, or nothing if it failed. The point need not come from `next`.
   virtual void report(const Point& point, std::optional<double> cost) = 0;
   /// Whether more evaluations are unlikely to repay their cost. `next` goes on regardless.

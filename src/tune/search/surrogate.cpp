@@ -1,0 +1,146 @@
+#include "tune/search/surrogate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <numbers>
+
+#include "tune/search/gaussian_process.hpp"
+
+namespace reprotune::detail {
+namespace {
+
+constexpr std::size_t sampleSize = 2048;
+constexpr std::size_t randomStarts = 10;
+constexpr int leadersWithNeighbours = 3;
+constexpr std::size_t neighboursPerAxis = 64;
+constexpr std::size_t maxObservations = 400;  ///< Bounds the model's cost. Later points are ranked by the last model.
+constexpr double worthwhileGain = 0.02;
+constexpr double failed = std::numeric_limits<double>::infinity();
+
+double expectedImprovement(const GaussianProcess::Prediction& prediction, double best) {
+  const double z = (best - prediction.mean) / prediction.deviation;
+  const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+  return prediction.deviation * (z * std::erfc(-z / std::numbers::sqrt2) / 2 + density);
+}
+
+/// The logarithms of the costs' ranks. Ranks make outliers and failures harmless, and logarithms spread the best apart.
+std::vector<double> logRanks(const std::vector<double>& costs) {
+  std::vector<double> sorted = costs;
+  std::ranges::sort(sorted);
+  std::vector<double> values;
+  for (const double cost : costs) {
+    const auto equal = std::ranges::equal_range(sorted, cost);
+    const auto rank = static_cast<double>(equal.begin() - sorted.begin()) + static_cast<double>(equal.size() + 1) / 2;
+    values.push_back(std::log1p(rank));
+  }
+  return values;
+}
+
+class SurrogateStrategy final : public Strategy {
+ public:
+  SurrogateStrategy(const SearchSpace& space, std::uint64_t seed) : space_(space), random_(seed), model_(space) {
+    growPool();
+    const double size = pool_.size() < sampleSize ? static_cast<double>(pool_.size()) : space.productSize();
+    patience_ = static_cast<std::size_t>(std::clamp(1.5 * std::sqrt(size), 12.0, 100.0));
+  }
+
+  std::vector<Point> next(std::size_t count) override {
+    if (std::find(tried_.begin(), tried_.end(), false) == tried_.end()) growPool();
+    std::vector<double> promise = promises();
+    std::vector<Point> points;
+    while (points.size() < count && !promise.empty()) {
+      const auto most = std::ranges::max_element(promise);
+      if (*most < 0) break;
+      points.push_back(pool_[most - promise.begin()]);
+      *most = -1;
+      if (points.size() < count) discountNear(points.back(), promise);
+    }
+    return points;
+  }
+
+  void report(const Point& point, std::optional<double> cost) override {
+    tried_[consider(point)] = true;
+    const double value = cost.value_or(failed);
+    sinceGain_ = !modelled() || value < best_ * (1 - worthwhileGain) ? 0 : sinceGain_ + 1;
+    best_ = std::min(best_, value);
+    const auto better = std::ranges::count_if(costs_, [&](double other) { return other <= value; });
+    // Where constraints are too tight for sampling to fill the pool, any point's neighbours are welcome.
+    if ((cost && better < leadersWithNeighbours) || pool_.size() < sampleSize) considerNeighbours(point);
+    if (costs_.size() == maxObservations) return;
+    costs_.push_back(value);
+    model_.observe(point);
+  }
+
+  bool converged() const override { return sinceGain_ >= patience_; }
+
+ private:
+  bool modelled() const { return costs_.size() >= randomStarts && best_ != failed; }
+
+  void growPool() {
+    for (const Point& point : space_.draw(sampleSize + pool_.size(), random_)) consider(point);
+  }
+
+  std::size_t consider(const Point& point) {
+    const auto [place, isNew] = indexOf_.try_emplace(point, pool_.size());
+    if (isNew) {
+      pool_.push_back(point);
+      tried_.push_back(false);
+      model_.watch(point);
+    }
+    return place->second;
+  }
+
+  void considerNeighbours(const Point& centre) {
+    for (std::size_t axis = 0; axis < centre.size(); ++axis) {
+      const std::size_t size = space_.axes[axis].size();
+      const std::size_t count = std::min(size, neighboursPerAxis);
+      const std::size_t first = std::min(centre[axis] - std::min(centre[axis], count / 2), size - count);
+      Point point = centre;
+      for (point[axis] = first; point[axis] < first + count; ++point[axis]) {
+        if (!indexOf_.contains(point) && space_.allows(point)) consider(point);
+      }
+    }
+  }
+
+  /// For each point of the pool; negative for one that has been tried. The pool's order is random, and breaks ties.
+  std::vector<double> promises() const {
+    std::vector<double> promise(pool_.size(), 0);
+    if (modelled()) {
+      const std::vector<double> values = logRanks(costs_);
+      const double best = std::ranges::min(values);
+      std::ranges::transform(model_.predict(values), promise.begin(),
+                             [&](const auto& prediction) { return expectedImprovement(prediction, best); });
+    }
+    for (std::size_t i = 0; i < pool_.size(); ++i) promise[i] = tried_[i] ? -1 : std::max(promise[i], 0.0);
+    return promise;
+  }
+
+  /// Spreads a batch: a point promises less once one like it is going to be tried.
+  void discountNear(const Point& chosen, std::vector<double>& promise) const {
+    const Likeness::To likeness = model_.likeness().to(chosen);
+    for (std::size_t i = 0; i < pool_.size(); ++i) {
+      if (promise[i] > 0) promise[i] *= 1 - likeness(pool_[i]);
+    }
+  }
+
+  const SearchSpace& space_;
+  Random random_;
+  GaussianProcess model_;
+  std::vector<Point> pool_;  ///< In the order that the model watches them.
+  std::vector<bool> tried_;
+  std::map<Point, std::size_t> indexOf_;
+  std::vector<double> costs_;  ///< In the order that the model observed them.
+  double best_ = failed;
+  std::size_t sinceGain_ = 0;
+  std::size_t patience_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> makeSurrogateStrategy(const SearchSpace& space, std::uint64_t seed) {
+  return std::make_unique<SurrogateStrategy>(space, seed);
+}
+
+}  // namespace reprotune::detail
