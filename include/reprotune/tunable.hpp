@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include <reprotune/buffer.hpp>
 #include <reprotune/determinism.hpp>
@@ -29,6 +30,11 @@ class Tunable {
   virtual void preTune() {}
   /// Restores that state. It also runs after an exception. Tuning may call the pair several times.
   virtual void postTune() {}
+
+  /// For a kernel that is compiled at run time: the search announces up to `preparesAtOnce` candidates before it first
+  /// applies them, so that they can compile in parallel. `apply` may still receive others.
+  virtual void prepare(std::span<const Candidate> /*candidates*/) {}
+  virtual unsigned preparesAtOnce() const { return 1; }
 
   virtual Numerics numerics() const { return Numerics::orderDependent; }
   /// Raise it when the kernel's code changes. Each version has entries of its own.

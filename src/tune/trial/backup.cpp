@@ -40,15 +40,15 @@ Backup::~Backup() {
   }
 }
 
-void Backup::rewind(bool skipWrites) {
+void Backup::rewind(Selection overwrites) {
   if (!std::exchange(used_, true)) return;
-  restore(skipWrites);
+  restore(overwrites);
   callPreTune();
 }
 
 void Backup::finish() {
   finished_ = true;
-  restore(false);
+  restore([](const Buffer&) { return false; });
 }
 
 void Backup::callPreTune() {
@@ -56,7 +56,7 @@ void Backup::callPreTune() {
   owesPostTune_ = true;
 }
 
-void Backup::restore(bool skipWrites) {
+void Backup::restore(Selection skips) {
   std::exception_ptr failure;
   const auto regardless = [&](FunctionRef<void()> step) {
     try {
@@ -67,8 +67,8 @@ void Backup::restore(bool skipWrites) {
   };
   regardless([&] { backend_.synchronize(stream_); });
   if (std::exchange(owesPostTune_, false)) regardless([&] { kernel_.postTune(); });
-  for (std::size_t i = 0; i < snapshots_.size(); ++i) {
-    if (!skipWrites || buffers_[i].role != BufferRole::writes) regardless([&] { snapshots_[i].restore(); });
+  for (const Snapshot& snapshot : snapshots_) {
+    if (!skips(snapshot.range())) regardless([&] { snapshot.restore(); });
   }
   regardless([&] { backend_.synchronize(stream_); });
   if (failure) std::rethrow_exception(failure);

@@ -15,6 +15,8 @@ std::vector<DeclaredBuffer> declaredBuffers(const Tunable& kernel);
 /// before any changes, so they may overlap.
 class Backup {
  public:
+  using Selection = FunctionRef<bool(const Buffer&)>;
+
   /// Saves the buffers, then calls `preTune`. Throws `OutOfMemory`, before that call, if they fit nowhere.
   Backup(Tunable& kernel, Backend& backend, Stream stream);
   /// Restores as far as it can, unless `finish` has.
@@ -24,15 +26,17 @@ class Backup {
 
   /// Call it before each `apply`, so that each sees the state that the real launch will: a counter cannot run past its
   /// array, nor values drift to infinity. After the first time it calls `postTune`, restores the buffers and calls
-  /// `preTune`. With `skipWrites` it leaves the `writes` buffers, which no launch reads, as they are.
-  void rewind(bool skipWrites = false);
+  /// `preTune`. It leaves out the ranges that the caller `overwrites` itself.
+  void rewind(Selection overwrites = [](const Buffer&) { return false; });
   /// Calls `postTune`, restores the buffers and waits for the stream.
   void finish();
 
   const std::vector<DeclaredBuffer>& buffers() const { return buffers_; }
+  /// The saved copy of one of them.
+  Buffer saved(std::size_t index) const { return snapshots_[index].packed(); }
 
  private:
-  void restore(bool skipWrites);
+  void restore(Selection skips);
   void callPreTune();
 
   Tunable& kernel_;

@@ -1,81 +1,150 @@
 #include "tune/trial/tune_kernel.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <limits>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "tune/search/race.hpp"
-#include "tune/trial/backup.hpp"
+#include "tune/trial/output_check.hpp"
+#include "tune/trial/profiler_range.hpp"
 #include "tune/trial/searchable.hpp"
 
 namespace reprotune::detail {
 namespace {
 
-class Trials final : public Evaluator {
+constexpr double firstProgressSeconds = 2;
+constexpr double progressIntervalSeconds = 5;
+constexpr std::size_t shuffleDraws = 256;
+
+/// Times and checks one kernel's candidates for the search.
+class KernelEvaluator final : public Evaluator {
  public:
-  Trials(const TuningTask& task, Backup& backup) : task_(task), backup_(backup) {}
+  KernelEvaluator(const TuningTask& task, TrialRunner& runner, OutputCheck& check)
+      : task_(task), runner_(runner), check_(check) {}
 
   std::optional<double> sample(const Point& point) override {
     const Candidate candidate = *task_.space.at(point);
-    backup_.rewind();
-    try {
-      const double seconds =
-          task_.backend.time([&] { task_.kernel.apply(candidate.param(task_.stream)); }, 1, task_.stream);
-      task_.log.note(2, fmt::format("{}: {}: {:.2f} us", describe(task_.key), toString(candidate), seconds * 1e6));
-      return seconds;
-    } catch (const CandidateRefused& refusal) {
-      if (firstCause.empty()) firstCause = fmt::format("{}: {}", toString(candidate), refusal.what());
-      return std::nullopt;
+    const std::optional<double> seconds = seen_.insert(point).second ? firstSample(candidate) : runner_.run(candidate);
+    if (seconds) {
+      fastest_ = std::min(fastest_, *seconds);
+      if (task_.log.shows(2)) {
+        task_.log.note(2, fmt::format("{}: {}: {:.2f} us", describe(task_.key), toString(candidate), *seconds * 1e6));
+      }
     }
+    showProgress();
+    return seconds;
   }
 
   double budgetUsed() override {
-    const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start_;
-    return elapsed.count() / task_.settings.tuneBudgetMs;
+    // A kernel that has proved racy is about to be refused, so its speed no longer matters.
+    if (check_.numerics() == Numerics::racy && task_.key.determinism != Determinism::off) return 1;
+    return task_.settings.tuneBudgetMs > 0 ? elapsedSeconds() * 1e3 / task_.settings.tuneBudgetMs : 1;
   }
 
-  std::string firstCause;
+  bool mayWin(const Point& point) override { return check_.accepts(*task_.space.at(point)); }
+
+  std::size_t batchSize() const override { return std::max(task_.kernel.preparesAtOnce(), 1U); }
+
+  void prepare(const std::vector<Point>& points) override {
+    std::vector<Candidate> candidates;
+    candidates.reserve(points.size());
+    for (const Point& point : points) candidates.push_back(*task_.space.at(point));
+    task_.kernel.prepare(candidates);
+  }
 
  private:
+  std::optional<double> firstSample(const Candidate& candidate) {
+    const bool mayLoadCode = variants_.insert(toString(Candidate{candidate.block, {}, 0, candidate.knobs})).second;
+    if (!check_.hasReference()) return check_.setReference(candidate);
+    const std::optional<double> seconds = runner_.run(candidate);
+    if (!seconds || (check_.breaksInvariance() && !check_.accepts(candidate))) return std::nullopt;
+    // A template instance is loaded at its first launch, which then says nothing of its speed unless it was fast.
+    if (mayLoadCode && *seconds > 1.05 * fastest_ && budgetUsed() < 1) return runner_.run(candidate);
+    return seconds;
+  }
+
+  /// Never less than the backend's own clock says.
+  double elapsedSeconds() const {
+    return std::max(std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(),
+                    runner_.deviceSeconds());
+  }
+
+  void showProgress() {
+    const double elapsed = elapsedSeconds();
+    if (elapsed < nextProgress_) return;
+    nextProgress_ = elapsed + progressIntervalSeconds;
+    task_.log.note(0, fmt::format("still tuning {}: {} candidates in {:.0f} s, of at most {:g} s", describe(task_.key),
+                                  seen_.size(), elapsed, task_.settings.tuneBudgetMs / 1e3));
+  }
+
   const TuningTask& task_;
-  Backup& backup_;
+  TrialRunner& runner_;
+  OutputCheck& check_;
+  std::set<Point> seen_;
+  std::set<std::string> variants_;  ///< The pairs of block and knobs that have been launched.
+  double fastest_ = std::numeric_limits<double>::infinity();
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double nextProgress_ = firstProgressSeconds;
 };
+
+std::optional<RaceResult> searchForWinner(const TuningTask& task, const SearchSpace& space, Evaluator& evaluator) {
+  std::vector<Point> starts{space.origin()};
+  if (task.hint) {
+    const Point near = task.space.nearest(*task.hint);
+    if (near != space.origin() && space.allows(near)) starts.push_back(near);
+  }
+  return findBest(*makeStrategy(task.settings.search, space, seedFor(task.key)), evaluator, starts);
+}
+
+/// The first of a random order that runs and passes the checks.
+std::optional<RaceResult> drawWinner(const TuningTask& task, const SearchSpace& space, OutputCheck& check) {
+  check.setReference(task.space.defaultCandidate());
+  Random random(seedFor(task.key, *task.settings.shuffle));
+  std::vector<Point> points = space.draw(shuffleDraws, random);
+  points.push_back(space.origin());
+  for (const Point& point : points) {
+    const Candidate candidate = *task.space.at(point);
+    if ((check.hasReference() || check.setReference(candidate)) && check.accepts(candidate)) return RaceResult{point};
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
 TuningOutcome tuneKernel(const TuningTask& task) {
   TuningOutcome outcome{task.space.defaultCandidate(), task.kernel.numerics()};
   const SearchSpace space = searchable(task.space);
-  if (!space.after(space.origin())) return outcome;
+  if (space.hasOnlyOrigin()) return outcome;
 
+  const ProfilerRange range("reprotune: tuning " + describe(task.key));
   std::optional<Backup> backup;
   try {
     backup.emplace(task.kernel, task.backend, task.stream);
   } catch (const OutOfMemory& error) {
-    task.log.warn(fmt::format("{} is pinned to its default, since its buffers cannot be saved: {}", describe(task.key),
-                              error.what()));
+    task.log.warn(
+        fmt::format("{} is pinned to its default, since neither the device nor the host has room for a backup "
+                    "of its buffers: {}",
+                    describe(task.key), error.what()));
     outcome.pinned = true;
     return outcome;
   }
 
-  Trials trials(task, *backup);
-  std::optional<RaceResult> result;
-  if (task.settings.shuffle) {
-    Random random(seedFor(task.key, *task.settings.shuffle));
-    for (const Point& point : space.draw(64, random)) {
-      if (!result && trials.sample(point)) result = {point};
-    }
-  } else {
-    std::vector<Point> starts{space.origin()};
-    if (task.hint && space.allows(task.space.nearest(*task.hint))) starts.push_back(task.space.nearest(*task.hint));
-    result = findBest(*makeStrategy(task.settings.search, space, seedFor(task.key)), trials, starts);
-  }
+  TrialRunner runner(task, *backup);
+  OutputCheck check(task, *backup, runner);
+  KernelEvaluator evaluator(task, runner, check);
+  const std::optional<RaceResult> result =
+      task.settings.shuffle ? drawWinner(task, space, check) : searchForWinner(task, space, evaluator);
   backup->finish();
   if (!result) {
-    throw Error(fmt::format("no candidate of {} can run; the first was {}", describe(task.key), trials.firstCause));
+    throw Error(
+        fmt::format("no candidate of {} can run; the first to fail was {}", describe(task.key), runner.firstRefusal()));
   }
   outcome.winner = *task.space.at(result->winner);
+  outcome.numerics = check.numerics();
+  outcome.finding = check.report();
   outcome.seconds = result->seconds;
   outcome.candidatesTimed = static_cast<std::int64_t>(result->pointsTimed);
   return outcome;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+namespace reprotune::detail {
+
+/// Marks a scope with an NVTX range, for Nsight. Without CUDA it does nothing.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(const std::string& name);
+  ~ProfilerRange();
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+};
+
+}  // namespace reprotune::detail

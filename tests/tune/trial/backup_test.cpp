@@ -1,0 +1,129 @@
+#include <numeric>
+#include <random>
+
+#include "tune/trial/rig.hpp"
+
+namespace reprotune::test {
+namespace {
+
+using testing::ElementsAre;
+using TrialBackup = TuningRig;
+
+/// Appends random numbers to an array, with its generator and its position outside any declared buffer.
+class Appender : public Tunable {
+ public:
+  TuneKey tuneKey() const override { return {"append"}; }
+  TuneSpace tuneSpace() const override { return TuneSpace().blocks({1, 2, 3}); }
+  void buffers(Buffers& declare) const override { declare.updates({values.data(), 2}); }
+  void apply(const TuneParam& param) override {
+    values.at(next++) = generator();
+    if (param.block.x == throwingBlock) throw std::logic_error("the kernel's own fault");
+  }
+  void preTune() override {
+    EXPECT_FALSE(saved);
+    saved = {generator, next};
+  }
+  void postTune() override { std::tie(generator, next) = std::exchange(saved, std::nullopt).value(); }
+
+  mutable std::array<std::uint64_t, 2> values{7, 7};
+  std::minstd_rand generator;
+  std::size_t next = 1;
+  std::optional<std::pair<std::minstd_rand, std::size_t>> saved;
+  unsigned throwingBlock = 0;
+};
+
+TEST_F(TrialBackup, EveryTrialStartsFromTheLaunchsOwnState) {
+  std::array<double, 3> y{1, 2, 3};
+  int counter = 5;
+  tune({.space = variants(4), .updates = {std::span<double>(y)}, .scratch = {{&counter, 1}}}, [&](const TuneParam&) {
+    EXPECT_THAT(y, ElementsAre(1, 2, 3));
+    EXPECT_EQ(counter++, 5);
+    std::partial_sum(y.begin(), y.end(), y.begin());
+  });
+  EXPECT_GE(device.timings, 4);
+  EXPECT_THAT(y, ElementsAre(1, 2, 3));
+  EXPECT_EQ(counter, 5);
+}
+
+TEST_F(TrialBackup, HooksRewindAGeneratorAndACounter) {
+  Appender kernel;
+  const auto outcome = tune(kernel);
+  EXPECT_EQ(outcome.finding, "");
+  EXPECT_EQ(kernel.generator, std::minstd_rand());
+  EXPECT_EQ(kernel.next, 1U);
+  EXPECT_FALSE(kernel.saved);
+}
+
+TEST_F(TrialBackup, StateIsRestoredAfterAnException) {
+  Appender kernel;
+  kernel.throwingBlock = 3;
+  EXPECT_THAT([&] { tune(kernel); }, throwsWith<std::logic_error>("own fault"));
+  EXPECT_THAT(kernel.values, ElementsAre(7, 7));
+  EXPECT_EQ(kernel.next, 1U);
+  EXPECT_FALSE(kernel.saved);
+}
+
+TEST_F(TrialBackup, BuffersAreRestoredEvenIfPostTuneThrows) {
+  struct Failing : Appender {
+    void postTune() override { throw std::logic_error("no way back"); }
+  } kernel;
+  EXPECT_THAT([&] { tune(kernel); }, throwsWith("no way back"));
+  EXPECT_THAT(kernel.values, ElementsAre(7, 7));
+}
+
+TEST_F(TrialBackup, AHaloThatArrivesBesideTheRangeIsKept) {
+  std::array<int, 7> field{0, 1, 2, 0, 3, 4, 0};
+  int arrivals = 0;
+  tune({.space = variants(3), .writes = {Buffer::strided(&field[1], 2, 2, 3)}}, [&](const TuneParam&) {
+    for (const int halo : {0, 3, 6}) EXPECT_EQ(field[halo]++, arrivals);
+    ++arrivals;
+    for (const int inner : {1, 2, 4, 5}) field[inner] = 9;
+  });
+  EXPECT_THAT(field, ElementsAre(arrivals, 1, 2, arrivals, 3, 4, arrivals));
+}
+
+TEST_F(TrialBackup, OverlappingBuffersAreRestoredAndNeverPoisoned) {
+  std::array<int, 4> x{1, 2, 3, 4};
+  const auto outcome =
+      tune({.space = variants(3), .updates = {{&x[0], 3}}, .writes = {{&x[2], 2}}}, [&](const TuneParam&) {
+        EXPECT_THAT(x, ElementsAre(1, 2, 3, 4));
+        x = {x[2], x[1], x[0], 8};
+      });
+  EXPECT_EQ(outcome.finding, "");
+  EXPECT_THAT(x, ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(TrialBackup, GoesToTheHostWhereTheDeviceHasNoRoom) {
+  std::vector<float> large(100, 1), small(2, 1);
+  device.room[Memory::device] = 64;
+  const auto outcome = tune({.space = variants(2), .updates = {std::span(large), std::span(small)}},
+                            [&](const TuneParam& param) { small[0] = large[99] += 1, laterIsFaster(param); });
+  EXPECT_EQ(variantOf(outcome), 1);
+  EXPECT_EQ(device.allocated[Memory::pinned], 400U);
+  EXPECT_EQ(device.allocated[Memory::device], 8U);
+  EXPECT_EQ(large[99], 1);
+}
+
+TEST_F(TrialBackup, TheDefaultIsPinnedWhereNeitherHasRoom) {
+  Appender kernel;
+  device.room = {{Memory::device, 0}, {Memory::pinned, 0}};
+  const auto outcome = tune(kernel);
+  EXPECT_TRUE(outcome.pinned);
+  EXPECT_EQ(outcome.winner.block, Dim3(1));
+  EXPECT_EQ(device.timings, 0);
+  EXPECT_FALSE(kernel.saved);
+  EXPECT_EQ(messages.count("warning: 'probe' [64] is pinned"), 1);
+}
+
+TEST_F(TrialBackup, EmptyRangesAreIgnoredAndImpossibleOnesRefused) {
+  float* none = nullptr;
+  std::array<float, 8> x{};
+  const auto nothing = [](const TuneParam&) {};
+  const auto tuneWith = [&](Buffer range) { tune({.space = variants(2), .writes = {range}}, nothing); };
+  tuneWith({none, 0});
+  EXPECT_THAT([&] { tuneWith({none, 4}); }, throwsWith<Error>("null pointer"));
+  EXPECT_THAT([&] { tuneWith(Buffer::strided(x.data(), 4, 2, 3)); }, throwsWith<Error>("stride"));
+}
+
+}  // namespace
+}  // namespace reprotune::test

@@ -1,0 +1,165 @@
+#include <cmath>
+#include <set>
+
+#include "tune/trial/rig.hpp"
+
+namespace reprotune::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using Tuning = TuningRig;
+
+TEST_F(Tuning, TheFastestCandidateWins) {
+  const auto outcome = tune({.space = variants(5)}, [&](const TuneParam& param) { laterIsFaster(param); });
+  EXPECT_EQ(variantOf(outcome), 4);
+  EXPECT_EQ(outcome.seconds, 1e-3 / 5);
+  EXPECT_EQ(outcome.candidatesTimed, 5);
+  EXPECT_EQ(messages.count("warning"), 0);
+}
+
+TEST_F(Tuning, OneCandidateNeedsNoLaunchAndNoBackup) {
+  double x = 0;
+  const TuneSpace space = variants(3).require([](const TuneParam& param) { return param.knob("v") == 0; });
+  const auto outcome = tune({.space = space, .updates = {{&x, 1}}}, [](const TuneParam&) { FAIL(); });
+  EXPECT_FALSE(outcome.pinned);
+  EXPECT_TRUE(device.allocated.empty());
+}
+
+TEST_F(Tuning, AVariantIsNotJudgedByTheLaunchThatLoadsIt) {
+  std::set<std::int64_t> loaded;
+  const auto outcome = tune({.space = variants(3)}, [&](const TuneParam& param) {
+    if (loaded.insert(laterIsFaster(param)).second) device.seconds = 0.05;
+  });
+  EXPECT_EQ(variantOf(outcome), 2);
+}
+
+TEST_F(Tuning, RefusedCandidatesAreSkippedAndLeaveNoError) {
+  for (const bool shuffled : {false, true}) {
+    if (shuffled) settings.shuffle = 1;
+    const auto outcome = tune({.space = variants(4)}, [&](const TuneParam& param) {
+      const std::int64_t variant = laterIsFaster(param);
+      device.refusal = device.refusal || variant == 0 || variant == 3;
+      if (variant >= 2) throw CandidateRefused("not this one");
+    });
+    EXPECT_EQ(variantOf(outcome), 1);
+    EXPECT_FALSE(device.refusal);
+  }
+}
+
+TEST_F(Tuning, IfAllFailTheErrorNamesTheKeyAndTheFirstCause) {
+  int x = 1;
+  const auto refuse = [&](const TuneParam& param) {
+    x = 2;
+    throw CandidateRefused("cause " + std::to_string(param.knob("v")));
+  };
+  const auto attempt = [&] { tune({.space = variants(30), .updates = {{&x, 1}}}, refuse); };
+  EXPECT_THAT(attempt, testing::ThrowsMessage<Error>(AllOf(HasSubstr("'probe' [64]"), HasSubstr("v=0: cause 0"))));
+  EXPECT_EQ(x, 1);
+}
+
+TEST_F(Tuning, TheBudgetIsHonouredAndProgressIsShown) {
+  settings.search = Search::exhaustive;
+  settings.tuneBudgetMs = 3000e3;
+  device.seconds = 100;
+  tune({.space = variants(200)}, [](const TuneParam&) {});
+  EXPECT_GE(device.timings, 24);
+  EXPECT_LE(device.timings, 30);
+  EXPECT_GT(messages.count("still tuning 'probe' [64]"), 0);
+}
+
+TEST_F(Tuning, TheHintIsTriedRightAfterTheDefault) {
+  hint = Candidate{.knobs = {{"v", std::int64_t{137}}}};
+  std::vector<std::int64_t> order;
+  const auto outcome = tune({.space = variants(300)}, [&](const TuneParam& param) {
+    if (param.knob("v") != 0) order.push_back(param.knob("v"));
+    device.seconds = param.knob("v") == 137 ? 1e-4 : 1e-3;
+  });
+  EXPECT_EQ(order.front(), 137);
+  EXPECT_EQ(variantOf(outcome), 137);
+  EXPECT_LT(outcome.candidatesTimed, 60);
+}
+
+TEST_F(Tuning, ColdTimingEmptiesTheCacheBeforeEachLaunch) {
+  const auto apply = [&](const TuneParam& param) {
+    device.seconds = (param.knob("v") == 1) == device.cacheIsCold ? 1e-4 : 1e-3;
+  };
+  EXPECT_EQ(variantOf(tune({.space = variants(2)}, apply)), 0);
+  settings.timing = Timing::cold;
+  EXPECT_EQ(variantOf(tune({.space = variants(2)}, apply)), 1);
+  device.room[Memory::device] = 0;
+  EXPECT_EQ(variantOf(tune({.space = variants(2)}, apply)), 0);
+  EXPECT_EQ(messages.count("timed warm"), 1);
+}
+
+TEST_F(Tuning, AShuffleDrawsFromSeedAndKeyWithoutTiming) {
+  const auto draw = [&](std::uint64_t seed) {
+    settings.shuffle = seed;
+    return variantOf(tune({.space = variants(4)}, [](const TuneParam&) {}));
+  };
+  std::vector<std::int64_t> drawn, again, otherKey;
+  for (std::uint64_t seed = 0; seed < 24; ++seed) drawn.push_back(draw(seed)), again.push_back(draw(seed));
+  key.name = "other";
+  for (std::uint64_t seed = 0; seed < 24; ++seed) otherKey.push_back(draw(seed));
+  EXPECT_EQ(drawn, again);
+  EXPECT_NE(drawn, otherKey);
+  EXPECT_EQ(std::set(drawn.begin(), drawn.end()).size(), 4U);
+  EXPECT_EQ(device.timings, 0);
+}
+
+TEST_F(Tuning, VerbosityTwoPrintsEachCandidate) {
+  settings.verbose = 2;
+  tune({.space = variants(3)}, [&](const TuneParam& param) { device.refusal = laterIsFaster(param) == 2; });
+  EXPECT_THAT(messages.text(), AllOf(HasSubstr("v=0: 1000.00 us"), HasSubstr("v=1: 500.00 us"),
+                                     HasSubstr("skipped block=1 grid=1 v=2: too many resources")));
+}
+
+TEST_F(Tuning, CandidatesAreAnnouncedInBatchesBeforeTheyRun) {
+  struct Compiled : Tunable {
+    TuneKey tuneKey() const override { return {"compiled"}; }
+    TuneSpace tuneSpace() const override { return variants(9); }
+    unsigned preparesAtOnce() const override { return 4; }
+    void prepare(std::span<const Candidate> candidates) override {
+      batches.push_back(candidates.size());
+      for (const Candidate& candidate : candidates) ready.insert(candidate.param().knob("v"));
+    }
+    void apply(const TuneParam& param) override { EXPECT_TRUE(ready.contains(param.knob("v"))); }
+    std::vector<std::size_t> batches;
+    std::set<std::int64_t> ready;
+  } kernel;
+  tune(kernel);
+  EXPECT_THAT(kernel.batches, testing::ElementsAre(1, 4, 4));
+}
+
+TEST_F(Tuning, ACandidateThatKillsTheDeviceIsNamedAndSkippedAfterARestart) {
+  const TempDir directory;
+  settings.resourcePath = directory.path();
+  key.aux = "tab\t\"quote\" \xff";
+  writeFile(directory / "crashes.jsonl", "[1]\n{\"key\": \"cut sho");
+  const auto attempt = [&] {
+    device.lost = false;
+    return tune({.space = variants(4)}, [&](const TuneParam& param) { device.lost = laterIsFaster(param) == 3; });
+  };
+  EXPECT_THAT(attempt, testing::ThrowsMessage<Error>(AllOf(HasSubstr("'probe'"), HasSubstr("v=3: an illegal"))));
+  EXPECT_EQ(variantOf(attempt()), 2);
+  EXPECT_EQ(messages.count("skips block=1 grid=1 v=3"), 1);
+  ++key.version;
+  EXPECT_THAT(attempt, throwsWith<Error>("v=3"));
+}
+
+TEST_F(Tuning, AKernelsOwnExceptionIsACrashOnlyIfTheDeviceIsLost) {
+  const TempDir directory;
+  settings.resourcePath = directory.path();
+  const auto attempt = [&](bool losesDevice) {
+    tune({.space = variants(2)}, [&](const TuneParam&) {
+      device.lost = losesDevice;
+      throw Error("my check failed");
+    });
+  };
+  EXPECT_THAT([&] { attempt(false); }, testing::ThrowsMessage<Error>(testing::StrEq("my check failed")));
+  EXPECT_FALSE(std::filesystem::exists(directory / "crashes.jsonl"));
+  EXPECT_THAT([&] { attempt(true); }, throwsWith<Error>("brought the device down"));
+}
+
+}  // namespace
+}  // namespace reprotune::test
