@@ -4,3 +4,4 @@ target_link_libraries(tunecache_files PUBLIC reprotune::cache)
 
 reprotune_add_program(tunecache commands.cpp main.cpp)
 target_link_libraries(tunecache PRIVATE tunecache_files tools_common)
+add_subdirectory(runs)

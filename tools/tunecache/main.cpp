@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "tunecache/commands.hpp"
+#include "tunecache/runs/run_commands.hpp"
 
 int main(int argc, char** argv) {
   using namespace reprotune::tools;
@@ -9,5 +10,6 @@ int main(int argc, char** argv) {
                   "or the directory of either.");
   program.app().require_subcommand(0, 1);
   Commands commands(program);
+  addRunCommands(commands, argc, argv);
   return program.run(argc, argv, [&] { return commands.runChosen(); });
 }

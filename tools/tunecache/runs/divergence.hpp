@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tunecache/runs/trace.hpp"
+
+namespace reprotune::tools {
+
+/// One call of a kernel, in the run that is being judged.
+struct KernelCall {
+  TracedStep step;
+  std::size_t call = 0;             ///< From 1.
+  std::optional<std::size_t> rank;  ///< Nothing if it is the ranks' outputs taken together.
+  std::string expectedParam;        ///< What the other run launched it with.
+};
+
+/// Where two runs part.
+struct Divergence {
+  /// The first launch whose outputs differ.
+  std::optional<KernelCall> first;
+  /// Only between rank counts: the kernels that, before that launch, left each rank a partial result which the program
+  /// combined out of the trace's sight. Each is here with its last such call, and the latest comes first.
+  std::vector<KernelCall> partials;
+};
+
+Divergence findDivergence(const JobTrace& expected, const JobTrace& actual);
+
+}  // namespace reprotune::tools

@@ -1,0 +1,67 @@
+#include "tunecache/runs/mixer.hpp"
+
+#include <algorithm>
+
+#include "tunecache/kernel_name.hpp"
+
+namespace reprotune::tools {
+namespace {
+
+bool isNamedLikeReduction(const Difference& difference) {
+  return guessClass(difference.either().entry.key.name) == KernelClass::reduction;
+}
+
+}  // namespace
+
+Mixer::Mixer(const CacheFile& good, const CacheFile& bad) : good_(good), differences_(tools::differences(good, bad)) {
+  // `orderDependent` is also what a kernel gets whose author said nothing, so among those the name is a further hint.
+  const auto likeliest = std::partition_point(differences_.begin(), differences_.end(),
+                                              [](const Difference& difference) { return difference.innocence() == 0; });
+  std::stable_partition(differences_.begin(), likeliest, isNamedLikeReduction);
+
+  for (const Difference& difference : differences_)
+    positions_.emplace(difference.either().entry.key, positions_.size());
+  for (const Row& row : good.rows) {
+    if (!positions_.contains(row.entry.key)) common_[row.entry.key] = &row;
+  }
+}
+
+std::size_t Mixer::suspects() const {
+  const auto leading = [this](auto isAlike) -> std::size_t {
+    return std::find_if_not(differences_.begin(), differences_.end(), isAlike) - differences_.begin();
+  };
+  const std::size_t firstClass =
+      leading([this](const Difference& d) { return d.innocence() == differences_[0].innocence(); });
+  return firstClass < differences_.size() ? firstClass : leading(isNamedLikeReduction);
+}
+
+void Mixer::write(const std::filesystem::path& directory, const Mixture& mixture) const {
+  std::vector<const Row*> rows;
+  rows.reserve(common_.size() + differences_.size());
+  for (const auto& [key, row] : common_) rows.push_back(row);
+  for (std::size_t i = 0; i < differences_.size(); ++i) {
+    if (const Row* row = mixture[i] ? differences_[i].after : differences_[i].before) rows.push_back(row);
+  }
+  good_.writeInto(directory, rows);
+}
+
+std::vector<const Row*> Mixer::absorb(const std::filesystem::path& directory, const Mixture& mixture) {
+  const CacheFile afterRun =
+      CacheFile::load(directory / (good_.format == CacheFormat::quda ? detail::qudaFileName : detail::cacheFileName));
+  const auto slotOf = [&](const detail::EntryKey& key) -> const Row*& {
+    const auto position = positions_.find(key);
+    if (position == positions_.end()) return common_[key];
+    Difference& difference = differences_[position->second];
+    return mixture[position->second] ? difference.after : difference.before;
+  };
+  std::vector<const Row*> tuned;
+  for (const Row& row : afterRun.rows) {
+    const Row*& given = slotOf(row.entry.key);
+    if (given != nullptr && sameDecision(*given, row)) continue;
+    given = &absorbed_.emplace_back(row);
+    tuned.push_back(given);
+  }
+  return tuned;
+}
+
+}  // namespace reprotune::tools

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <vector>
+
+#include "tunecache/cache_file.hpp"
+#include "tunecache/runs/guilty_set.hpp"
+
+namespace reprotune::tools {
+
+/// Makes caches that take each differing entry from one of two. Where the chosen one lacks the entry, so does the
+/// mixture. The two must outlive it.
+class Mixer {
+ public:
+  Mixer(const CacheFile& good, const CacheFile& bad);
+
+  /// The likeliest to change bits first. `before` is the good side.
+  const std::vector<Difference>& differences() const { return differences_; }
+  /// How many at the front stand out as likely.
+  std::size_t suspects() const;
+
+  /// In the good cache's format.
+  void write(const std::filesystem::path& directory, const Mixture& mixture) const;
+  /// Takes in what a run on that mixture tuned, so that later runs do not tune it again, differently. Returns those
+  /// entries. Throws `Error` if the run has left no cache that can be read.
+  std::vector<const Row*> absorb(const std::filesystem::path& directory, const Mixture& mixture);
+
+ private:
+  const CacheFile& good_;
+  std::vector<Difference> differences_;
+  std::map<detail::EntryKey, std::size_t> positions_;  ///< In `differences_`.
+  std::map<detail::EntryKey, const Row*> common_;
+  std::deque<Row> absorbed_;
+};
+
+}  // namespace reprotune::tools

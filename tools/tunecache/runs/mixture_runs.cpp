@@ -1,0 +1,71 @@
+#include "tunecache/runs/mixture_runs.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include <fmt/core.h>
+
+#include "tune/cache/file.hpp"
+
+namespace reprotune::tools {
+namespace {
+
+/// It is written last, so a run that has one is finished.
+std::filesystem::path endFileOf(const RunDirectory& directory) { return directory.root / "end"; }
+
+}  // namespace
+
+Run MixtureRuns::run(const Mixture& mixture) {
+  Run first = runOnce(mixture);
+  if (!absorbTuned(first, mixture)) return first;
+  Run second = runOnce(mixture);
+  absorbTuned(second, mixture);
+  return second;
+}
+
+Run MixtureRuns::runOnce(const Mixture& mixture) {
+  std::optional<Run> run = resumed_ == count_ ? recall(count_ + 1) : std::nullopt;
+  const RunDirectory directory = directoryOf(++count_);
+  const bool recalled = run.has_value();
+  if (recalled) {
+    ++resumed_;
+  } else {
+    directory.reset();
+    mixer_.write(directory.cache(), mixture);
+    const ProcessEnd end = runner_.start(directory, ranks_);
+    detail::replaceFile(endFileOf(directory), fmt::format("{} {}\n", static_cast<int>(end.kind), end.code));
+    run = runner_.read(directory, end);
+  }
+  program_.say(fmt::format("run {}{}, {} of {} entries from BAD: {}", count_, recalled ? " (resumed)" : "",
+                           std::count(mixture.begin(), mixture.end(), true), mixture.size(), run->answer.value));
+  return *run;
+}
+
+std::optional<Run> MixtureRuns::recall(std::size_t number) const {
+  int kind = 0;
+  int code = 0;
+  if (!(std::ifstream(endFileOf(directoryOf(number))) >> kind >> code)) return std::nullopt;
+  Run run = runner_.read(directoryOf(number), {static_cast<ProcessEnd::Kind>(kind), code});
+  // Whatever interrupted the bisection may have hit its last run first.
+  if (run.answer.failed && !std::filesystem::exists(endFileOf(directoryOf(number + 1)))) return std::nullopt;
+  return run;
+}
+
+bool MixtureRuns::absorbTuned(const Run& run, const Mixture& mixture) {
+  std::vector<const Row*> tuned;
+  try {
+    tuned = mixer_.absorb(run.directory.cache(), mixture);
+  } catch (const Error& error) {
+    program_.say(fmt::format("warning: cannot tell whether the command added entries: {}", error.what()));
+  }
+  if (tuned.empty()) return false;
+  program_.say(fmt::format("warning: the command added or retuned {} {}, such as {}; later runs are given {}",
+                           tuned.size(), tuned.size() == 1 ? "entry" : "entries", detail::describe(tuned[0]->entry.key),
+                           tuned.size() == 1 ? "it" : "them"));
+  added_.insert(added_.end(), tuned.begin(), tuned.end());
+  return true;
+}
+
+RunDirectory MixtureRuns::directoryOf(std::size_t number) const { return scratch_.run(fmt::format("run {}", number)); }
+
+}  // namespace reprotune::tools

@@ -1,0 +1,105 @@
+#include "tunecache/runs/run_commands.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <string_view>
+
+#include <CLI/CLI.hpp>
+
+#include "tunecache/runs/bisect.hpp"
+#include "tunecache/runs/verify.hpp"
+
+namespace reprotune::tools {
+namespace {
+
+constexpr int mostRanks = 1 << 24;
+
+std::vector<std::string> takeUserCommand(int& argc, const char* const* argv) {
+  const auto is = [](std::string_view word) { return [word](const char* argument) { return word == argument; }; };
+  const char* const* end = argv + argc;
+  const char* const* mark = std::find_if(argv, end, is("--"));
+  const char* const* chosen = std::find_if_not(argv + std::min(argc, 1), end, is("--json"));
+  if (mark == end || !(is("bisect")(*chosen) || is("verify")(*chosen))) return {};
+  argc = static_cast<int>(mark - argv);
+  return {mark + 1, end};
+}
+
+/// Returns the option --ranks, for the caller to describe.
+CLI::Option* addRunOptions(CLI::App& app, RunOptions& options) {
+  app.footer("The command follows `--`, and no shell sees it. In it, {dir} stands for a new directory for each run.");
+  app.add_option("--match", options.match,
+                 "Compare what this regular expression captures in standard output; without it, the digest if there is "
+                 "one, else everything")
+      ->type_name("REGEX");
+  app.add_option("--launcher", options.launcher, "Words to put before the command, such as 'srun -n {ranks}'");
+  app.add_option("--input", options.input, "The command's standard input")->check(CLI::ExistingFile);
+  app.add_option("--timeout", options.timeoutSeconds, "End a run after this time, and count it as hung")
+      ->option_text("SECONDS")
+      ->check(CLI::Range(1e-3, 1e9));
+  app.add_option("--scratch", options.scratch, "Where the runs' files go; all nodes must see it")->type_name("DIR");
+  app.add_flag("--keep", options.keep, "Keep those files even if all goes well");
+  return app.add_option("--ranks", options.ranks)->allow_extra_args(false)->check(CLI::Range(1, mostRanks));
+}
+
+void requireUserCommand(const RunOptions& options) {
+  if (options.command.empty()) throw CLI::RequiredError("A command to run, after `--`,");
+}
+
+void addBisect(Commands& commands, const std::vector<std::string>& userCommand) {
+  struct Arguments : BisectOptions {
+    std::string good;
+    std::string bad;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  arguments->run.command = userCommand;
+  CLI::App& app = commands.add("bisect", "Find the entries that change a command's result", [&commands, arguments] {
+    requireUserCommand(arguments->run);
+    if (arguments->run.ranks.size() > 1) throw CLI::ValidationError("--ranks", "bisect takes one count");
+    const CacheFile good = commands.load(arguments->good);
+    return bisect(good, commands.load(arguments->bad), *arguments, commands.program());
+  });
+  app.add_option("GOOD", arguments->good, "The cache that gives the result you expect")->required();
+  app.add_option("BAD", arguments->bad, "The cache that gives another")->required();
+  addRunOptions(app, arguments->run)
+      ->option_text("N")
+      ->description("The value of {ranks}; without --launcher, run under 'mpirun -n {ranks}'");
+  app.add_flag("--thorough", arguments->thorough, "Try to leave out each entry found, and each pair, however many");
+  app.add_flag("--restart", arguments->restart, "Do not resume an interrupted bisection");
+}
+
+void addVerify(Commands& commands, const std::vector<std::string>& userCommand) {
+  const auto options = std::make_shared<VerifyOptions>();
+  options->run.command = userCommand;
+  CLI::App& app = commands.add("verify", "Test which guarantee holds for a command's result", [&commands, options] {
+    requireUserCommand(options->run);
+    return verify(*options, commands.program());
+  });
+  addRunOptions(app, options->run)
+      ->delimiter(',')
+      ->option_text("N,...")
+      ->description("The rank counts to compare; without --launcher, run under 'mpirun -n {ranks}'");
+  const auto expect = [options](const std::string& name) {
+    const auto* const found = std::find(guaranteeNames.begin(), guaranteeNames.end(), name);
+    options->expected = static_cast<Guarantee>(found - guaranteeNames.begin());
+  };
+  app.add_option_function<std::string>("--expect", expect, "Exit with 1 if less than this holds; by default, exact")
+      ->transform(
+          CLI::IsMember(std::vector<std::string>(guaranteeNames.begin(), guaranteeNames.end()), CLI::ignore_case));
+  app.add_option("--shuffles", options->shuffles, "Runs with winners drawn at random")
+      ->check(CLI::Range(0, 1000))
+      ->capture_default_str();
+  app.add_flag("--no-trace", options->noTrace, "Run at full speed, with no way to name a kernel");
+  app.add_option("--record", options->record, "Keep the result in this file, if it passes")->type_name("FILE");
+  app.add_option("--against", options->against, "Also require the result kept in this file")->type_name("FILE");
+  app.add_option("--junit", options->junit, "Write a JUnit report")->type_name("FILE");
+}
+
+}  // namespace
+
+void addRunCommands(Commands& commands, int& argc, const char* const* argv) {
+  const std::vector<std::string> userCommand = takeUserCommand(argc, argv);
+  addBisect(commands, userCommand);
+  addVerify(commands, userCommand);
+}
+
+}  // namespace reprotune::tools

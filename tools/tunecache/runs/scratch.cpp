@@ -1,0 +1,73 @@
+#include "tunecache/runs/scratch.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include <fmt/core.h>
+
+namespace reprotune::tools {
+namespace {
+
+constexpr const char* scratchLockName = "lock";
+constexpr const char* finishedMarker = "finished";
+
+std::filesystem::path scratchHome(const std::string& chosen) {
+  if (!chosen.empty()) return std::filesystem::absolute(chosen).lexically_normal();
+  for (const auto& [variable, below] : {std::pair{"XDG_CACHE_HOME", ""}, std::pair{"HOME", ".cache"}}) {
+    const char* value = std::getenv(variable);
+    if (value != nullptr && value[0] == '/') return std::filesystem::path(value) / below / "reprotune-runs";
+  }
+  throw Error("there is no home directory to keep the runs in; name a directory with --scratch");
+}
+
+bool claimScratch(detail::FileLock& lock) {
+  try {
+    return lock.tryLock();
+  } catch (const detail::FileError&) {
+    return true;  // Many clusters' scratch file systems have no locks, and only a twin invocation needs them.
+  }
+}
+
+}  // namespace
+
+Scratch::Scratch(const RunOptions& options, const std::string& name, const Program& program)
+    : program_(program), keep_(options.keep) {
+  const std::filesystem::path home = scratchHome(options.scratch);
+  for (int twin = 0; !lock_ || !claimScratch(*lock_); ++twin) {
+    root_ = home / fmt::format("{}-{}", name, twin);
+    std::error_code failure;
+    std::filesystem::create_directories(root_, failure);
+    if (failure) throw Error(fmt::format("cannot create {}: {}; use --scratch", root_.string(), failure.message()));
+    lock_.emplace(root_ / scratchLockName);
+  }
+  if (std::filesystem::exists(root_ / finishedMarker)) clear();
+}
+
+Scratch::~Scratch() {
+  std::ofstream(root_ / finishedMarker).flush();
+  if (!discard_) {
+    program_.say(fmt::format("the runs' files are in {}", root_.string()));
+    return;
+  }
+  std::error_code ignored;
+  std::filesystem::remove_all(root_, ignored);
+  lock_.reset();
+  std::filesystem::remove(root_, ignored);  // NFS keeps the directory while the lock file is open.
+}
+
+RunDirectory Scratch::run(const std::string& name) const {
+  // The path goes into users' commands and scripts, which may not quote it.
+  std::string plain = name;
+  std::erase(plain, ',');
+  std::replace(plain.begin(), plain.end(), ' ', '-');
+  return {name, root_ / plain};
+}
+
+void Scratch::clear() const {
+  for (const auto& item : std::filesystem::directory_iterator(root_)) {
+    if (item.path().filename() != scratchLockName) std::filesystem::remove_all(item);
+  }
+}
+
+}  // namespace reprotune::tools

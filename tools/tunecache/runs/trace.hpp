@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace reprotune::tools {
+
+/// The hashes of one buffer after a launch.
+struct TracedOutput {
+  std::size_t count = 0;
+  std::uint64_t ordered = 0;
+  std::uint64_t unordered = 0;  ///< Ignores positions, and adds up over ranks.
+
+  bool operator==(const TracedOutput&) const = default;
+};
+
+/// A launch, or a result that the program reported after one.
+struct TracedStep {
+  bool isResult = false;
+  std::string name;
+  std::string volume;
+  std::string aux;
+  std::string param;
+  std::int64_t microseconds = 0;
+  std::vector<TracedOutput> outputs;  ///< Empty if the kernel declares none, or was being captured.
+};
+
+using RankTrace = std::vector<TracedStep>;
+using JobTrace = std::vector<RankTrace>;  ///< By rank.
+
+/// The level-3 traces in a directory, up to where a crash cut them off. Empty if there are none.
+JobTrace readTraces(const std::filesystem::path& directory);
+
+// As a line of a trace file.
+void to_json(nlohmann::ordered_json& line, const TracedStep& step);
+void from_json(const nlohmann::ordered_json& line, TracedStep& step);
+
+}  // namespace reprotune::tools

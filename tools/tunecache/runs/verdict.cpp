@@ -1,0 +1,150 @@
+#include "tunecache/runs/verdict.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "common/program.hpp"
+#include "tune/cache/entry.hpp"
+#include "tune/text.hpp"
+
+namespace reprotune::tools {
+namespace {
+
+std::string describeCall(const KernelCall& call) {
+  const detail::EntryKey key{call.step.name, call.step.volume, call.step.aux, "", ""};
+  const std::string where = call.rank ? fmt::format("on rank {}", *call.rank) : "over all ranks";
+  return fmt::format("{}, call {}, {}", detail::describe(key), call.call, where);
+}
+
+std::string relationOf(const Comparison& run) {
+  if (run.answer.failed) return "FAILED";
+  if (run.reference.empty()) return "";
+  return (run.difference.empty() ? "same as " : "DIFFERS from ") + run.reference;
+}
+
+/// Lines that are safe to print.
+std::vector<std::string> explainDifference(const Comparison& run) {
+  std::vector<std::string> lines{detail::printable(run.difference)};
+  if (const auto& first = run.divergence.first) {
+    lines.push_back("first launch whose outputs differ: " + describeCall(*first));
+    if (!first->expectedParam.empty() && first->expectedParam != first->step.param) {
+      lines.push_back(detail::printable(
+          fmt::format("it ran with {}, and in '{}' with {}", first->step.param, run.reference, first->expectedParam)));
+    }
+  }
+  for (const KernelCall& partial : run.divergence.partials) {
+    lines.push_back(fmt::format("likely cause: {}: the program combines its partial results, one from each rank",
+                                describeCall(partial)));
+  }
+  return lines;
+}
+
+nlohmann::ordered_json callJson(const KernelCall& call) {
+  nlohmann::ordered_json object{{"name", call.step.name}, {"volume", call.step.volume},
+                                {"aux", call.step.aux},   {"call", call.call},
+                                {"rank", nullptr},        {"param", call.step.param}};
+  if (call.rank) object["rank"] = *call.rank;
+  return object;
+}
+
+void addDivergence(nlohmann::ordered_json& object, const Divergence& divergence) {
+  object["first_difference"] = divergence.first ? callJson(*divergence.first) : nlohmann::ordered_json();
+  object["partial_results"] = nlohmann::ordered_json::array();
+  for (const KernelCall& partial : divergence.partials) object["partial_results"].push_back(callJson(partial));
+}
+
+std::string xmlText(const std::string& text) {
+  // The trip through JSON replaces bytes that are not UTF-8, on which an XML reader would give up.
+  const std::string quoted =
+      nlohmann::ordered_json(detail::printable(text)).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  std::string escaped;
+  for (const char c : nlohmann::ordered_json::parse(quoted).get<std::string>()) {
+    const bool markup = std::string_view("<>&\"").find(c) != std::string_view::npos;
+    escaped += markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return escaped;
+}
+
+std::string junitCase(const Verdict& verdict, const Comparison& run) {
+  const std::string head = fmt::format(R"(  <testcase classname="tunecache.verify" name="{}" time="{:.3f}")",
+                                       xmlText(run.name), run.seconds);
+  if (run.difference.empty()) return head + "/>\n";
+  std::string body;
+  for (const std::string& line : explainDifference(run)) body += xmlText(line) + '\n';
+  return fmt::format("{0}>\n    <{1} message=\"{2}\">{3}</{1}>\n  </testcase>\n", head,
+                     verdict.fails(run) ? "failure" : "skipped", xmlText(run.difference), body);
+}
+
+}  // namespace
+
+Guarantee Verdict::guarantee() const {
+  const auto broken = [this](Guarantee level) {
+    return std::any_of(runs.begin(), runs.end(),
+                       [level](const Comparison& run) { return !run.difference.empty() && run.breaks == level; });
+  };
+  return broken(Guarantee::replay) ? Guarantee::none : broken(Guarantee::exact) ? Guarantee::replay : Guarantee::exact;
+}
+
+bool Verdict::passed() const {
+  return std::none_of(runs.begin(), runs.end(), [this](const Comparison& run) { return fails(run); });
+}
+
+const Comparison* Verdict::worst() const {
+  const Comparison* found = nullptr;
+  for (const Comparison& run : runs) {
+    if (!run.difference.empty() && (found == nullptr || run.breaks < found->breaks)) found = &run;
+  }
+  return found;
+}
+
+void printVerdict(const Verdict& verdict) {
+  constexpr std::string_view row = "{:<18} {:<32} {}\n";
+  fmt::print(row, "run", "compared", "result");
+  for (const Comparison& run : verdict.runs) {
+    fmt::print(row, run.name, relationOf(run), detail::printable(run.answer.value));
+  }
+  fmt::print("\n");
+  if (const Comparison* worst = verdict.worst()) {
+    for (const std::string& line : explainDifference(*worst)) fmt::print("{}\n", line);
+  }
+  fmt::print("guarantee: {} (expected {}): {}\n", toString(verdict.guarantee()), toString(verdict.expected),
+             verdict.passed() ? "passed" : "FAILED");
+}
+
+void printVerdictJson(const Verdict& verdict) {
+  nlohmann::ordered_json report{{"guarantee", toString(verdict.guarantee())},
+                                {"expected", toString(verdict.expected)},
+                                {"passed", verdict.passed()}};
+  addDivergence(report, verdict.worst() != nullptr ? verdict.worst()->divergence : Divergence{});
+  for (const Comparison& run : verdict.runs) {
+    nlohmann::ordered_json object{{"name", run.name},           {"ranks", nullptr},
+                                  {"result", run.answer.value}, {"seconds", run.seconds},
+                                  {"reference", run.reference}, {"same", run.difference.empty()}};
+    if (run.ranks) object["ranks"] = *run.ranks;
+    if (!run.difference.empty()) {
+      object["difference"] = run.difference;
+      addDivergence(object, run.divergence);
+    }
+    report["runs"].push_back(object);
+  }
+  printJson(report);
+}
+
+std::string formatJUnit(const Verdict& verdict) {
+  std::string cases;
+  int failures = 0;
+  int skipped = 0;
+  for (const Comparison& run : verdict.runs) {
+    cases += junitCase(verdict, run);
+    if (!run.difference.empty()) ++(verdict.fails(run) ? failures : skipped);
+  }
+  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuite name="tunecache verify" tests="{}" failures="{}" errors="0" skipped="{}">
+{}</testsuite>
+)",
+                     verdict.runs.size(), failures, skipped, cases);
+}
+
+}  // namespace reprotune::tools
