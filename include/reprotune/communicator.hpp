@@ -38,8 +38,8 @@ class Communicator {
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
-  /// A number that this process gives to no other communicator, not even after this one is freed. Asking again
-  /// allocates nothing and makes no MPI call.
+  /// A positive number that this process gives to no other communicator, not even after this one is freed. Asking
+  /// again allocates nothing and makes no MPI call.
   virtual std::uint64_t identity() const = 0;
   /// Whether any thread may communicate at any time, as under `MPI_THREAD_MULTIPLE`.
   virtual bool allowsThreads() const = 0;

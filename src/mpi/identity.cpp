@@ -1,6 +1,7 @@
 // MPI reuses the handles of freed communicators, so a communicator's identity lives in an attribute, which dies with
 // it. A table of the live handles spares later calls from asking MPI.
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <shared_mutex>
@@ -21,14 +22,26 @@ class Identities {
     return *identities;
   }
 
+  /// Each thread remembers its last answer until some communicator is freed, so that repeated hits take no lock.
   std::uint64_t of(MPI_Comm handle) {
+    thread_local struct {
+      MPI_Comm handle;
+      std::uint64_t identity;
+      std::uint64_t epoch;
+    } last{};
+    const std::uint64_t epoch = epoch_.load(std::memory_order_acquire);
+    if (last.epoch != epoch || last.handle != handle) last = {handle, lookUp(handle), epoch};
+    return last.identity;
+  }
+
+ private:
+  std::uint64_t lookUp(MPI_Comm handle) {
     std::shared_lock reading(mutex_);
     if (const auto found = live_.find(handle); found != live_.end()) return found->second;
     reading.unlock();
     return assign(handle);
   }
 
- private:
   std::uint64_t assign(MPI_Comm handle) {
     detail::requireMpi();
     if (handle == MPI_COMM_NULL) throw Error("the communicator is MPI_COMM_NULL: pass one that this rank belongs to");
@@ -54,12 +67,14 @@ class Identities {
     auto& self = *static_cast<Identities*>(value);
     const std::lock_guard lock(self.mutex_);
     self.live_.erase(handle);
+    ++self.epoch_;
     return MPI_SUCCESS;
   }
 
   std::shared_mutex mutex_;
   std::map<MPI_Comm, std::uint64_t> live_;
   std::uint64_t issued_ = 0;
+  std::atomic<std::uint64_t> epoch_ = 1;
 };
 
 }  // namespace

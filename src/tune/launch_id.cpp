@@ -14,7 +14,7 @@ std::size_t LaunchId::hash() const {
       sum = sum * multiplier + part.number() + (part.text().empty() ? 0 : std::hash<std::string_view>()(part.text()));
     }
   }
-  return sum * multiplier;
+  return (sum * multiplier + communicator) * multiplier;
 }
 
 bool LaunchId::isBucketed() const {
@@ -35,11 +35,13 @@ StoredLaunchId::StoredLaunchId(const LaunchId& id)
       aux_(store(id.key.aux)),
       typeCode_(id.buffers.typeCode()),
       version_(id.version),
-      determinism_(id.determinism) {}
+      determinism_(id.determinism),
+      communicator_(id.communicator) {}
 
 bool StoredLaunchId::matches(const LaunchId& id) const {
   return typeCode_ == id.buffers.typeCode() && version_ == id.version && determinism_ == id.determinism &&
-         matches(volume_, id.key.volume) && matches(name_, id.key.name) && matches(aux_, id.key.aux);
+         communicator_ == id.communicator && matches(volume_, id.key.volume) && matches(name_, id.key.name) &&
+         matches(aux_, id.key.aux);
 }
 
 StoredLaunchId::Field StoredLaunchId::store(const KeyField& field) {

@@ -27,6 +27,7 @@ struct LaunchId {
   Buffers buffers;
   std::int64_t version;
   Determinism determinism;
+  std::uint64_t communicator = 0;  ///< Its identity, for a collective launch.
 };
 
 /// A `LaunchId` that owns its text.
@@ -51,6 +52,7 @@ class StoredLaunchId {
   std::uint64_t typeCode_;
   std::int64_t version_;
   Determinism determinism_;
+  std::uint64_t communicator_;
 };
 
 }  // namespace reprotune::detail

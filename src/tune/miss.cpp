@@ -48,6 +48,12 @@ TrialScope::~TrialScope() { --trialDepth; }
 
 bool TrialScope::active() { return trialDepth != 0; }
 
+Source sourceOf(const Entry& committed, const Entry& proposed) {
+  const bool ours = committed.candidate == proposed.candidate && committed.pinned == proposed.pinned &&
+                    committed.tunedAt == proposed.tunedAt;
+  return !ours ? Source::adopted : proposed.pinned ? Source::pinned : Source::tuned;
+}
+
 Miss::Miss(const Services& services, Tunable& kernel, const LaunchId& id, EntryKey key, const LaunchOptions& options)
     : services_(services),
       kernel_(kernel),
@@ -61,7 +67,11 @@ Miss::Miss(const Services& services, Tunable& kernel, const LaunchId& id, EntryK
 
 void Miss::reject(const Decision& refused, std::string reason) {
   refused_ = &refused;
-  generation_ = refused.entry().key == key_ ? refused.entry().generation + 1 : 0;
+  replace(refused.entry(), std::move(reason));
+}
+
+void Miss::replace(const Entry& entry, std::string reason) {
+  generation_ = entry.key == key_ ? entry.generation + 1 : 0;
   misfit_ = std::move(reason);
 }
 
@@ -158,10 +168,7 @@ Resolved Miss::agree(bool canTune) {
     warnOfChange();
     const Entry proposed = tunes ? tuneAsLeader() : proposal(pinnedDefault(), 0);
     const Entry committed = agreement.propose(proposed);
-    if (!accept(committed)) continue;
-    const bool ours = committed.candidate == proposed.candidate && committed.pinned == proposed.pinned &&
-                      committed.tunedAt == proposed.tunedAt;
-    return settle(committed, !ours ? Source::adopted : proposed.pinned ? Source::pinned : Source::tuned);
+    if (accept(committed)) return settle(committed, sourceOf(committed, proposed));
   }
   throw Error(
       fmt::format("others keep committing entries of {} that do not fit here: {}; launches whose spaces differ "

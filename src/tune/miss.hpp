@@ -36,6 +36,9 @@ struct Resolved {
   Source source;
 };
 
+/// How a launch that made this proposal came by the entry that stands.
+Source sourceOf(const Entry& committed, const Entry& proposed);
+
 /// A key's first use in this process: from the cache if it has an entry that fits, else through agreement.
 class Miss {
  public:
@@ -53,6 +56,8 @@ class Miss {
   const Entry* cached();
   /// Whether a committed entry can be used. If not, later claims and proposals are for its replacement.
   bool accept(const Entry& entry);
+  /// Makes later claims and proposals replace this entry.
+  void replace(const Entry& entry, std::string reason);
   /// The generation that a claim asks for, and that a proposal gets.
   std::int64_t generation() const { return generation_; }
   /// Tells the user if the decision that is about to be made can change earlier results.

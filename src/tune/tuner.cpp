@@ -94,13 +94,17 @@ void Tuner::State::publish(detail::DecisionTable& hits, const detail::LaunchId& 
   if (recorder) recorder->decided(resolved.decision->entry(), resolved.source);
 }
 
-LaunchResult Tuner::State::firstLaunch(Tunable& kernel, const detail::LaunchId& id, const LaunchOptions& options) {
-  detail::Miss miss(services, kernel, id, id.format(deviceModel), options);
+void Tuner::State::clearPendingError(const detail::EntryKey& key) {
   try {
     backend->checkLaunch();
   } catch (const Error& earlier) {
-    log.warn(fmt::format("an error was pending before {} was launched: {}", describe(miss.key()), earlier.what()));
+    log.warn(fmt::format("an error was pending before {} was launched: {}", describe(key), earlier.what()));
   }
+}
+
+LaunchResult Tuner::State::firstLaunch(Tunable& kernel, const detail::LaunchId& id, const LaunchOptions& options) {
+  detail::Miss miss(services, kernel, id, id.format(deviceModel), options);
+  clearPendingError(miss.key());
   detail::Resolved resolved = miss.resolve();
   publish(table, id, resolved);
 

@@ -19,7 +19,11 @@ struct Tuner::State {
   TuneParam run(const detail::Decision& decision, Tunable& kernel, Stream stream) const;
   /// Makes later launches with this id hits in `hits`, and traces the decision.
   void publish(detail::DecisionTable& hits, const detail::LaunchId& id, const detail::Resolved& resolved) const;
+  /// Reports an error that an earlier launch left behind, so that it is not blamed on this key.
+  void clearPendingError(const detail::EntryKey& key);
   LaunchResult firstLaunch(Tunable& kernel, const detail::LaunchId& id, const LaunchOptions& options);
+  LaunchResult firstCollectiveLaunch(const Communicator& group, Tunable& kernel, const detail::LaunchId& id,
+                                     const LaunchOptions& options);
 
   std::unique_ptr<Communicator> ranks;  ///< Null without a communicator.
   detail::Settings settings;

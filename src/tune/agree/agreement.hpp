@@ -30,7 +30,7 @@ class Agreement {
   /// Gives a claim up, so that a waiter takes over.
   virtual void abandon(const EntryKey& key) noexcept = 0;
 
-  /// A collective. No claim or proposal may follow it.
+  /// A collective. Later claims and proposals throw, and a second call does nothing.
   virtual void finalize() = 0;
 };
 

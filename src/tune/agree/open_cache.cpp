@@ -1,3 +1,4 @@
+#include <atomic>
 #include <utility>
 
 #include <fmt/core.h>
@@ -65,20 +66,36 @@ std::unique_ptr<Agreement> chooseTransport(const Settings& settings, Job job) {
   return makeIsolatedAgreement(std::move(job));
 }
 
-/// For ranks that never claim or propose.
-class NoAgreement final : public Agreement {
+/// Refuses claims and proposals once the transport is finalized, and from the start where there is none.
+class GuardedAgreement final : public Agreement {
  public:
-  Transport transport() const override { return Transport::isolated; }
-  std::optional<Entry> claim(const EntryKey& key, std::int64_t /*generation*/) override { refuse(key); }
-  Entry propose(const Entry& entry) override { refuse(entry.key); }
-  void abandon(const EntryKey& /*key*/) noexcept override {}
-  void finalize() override {}
+  explicit GuardedAgreement(std::unique_ptr<Agreement> inner) : inner_(std::move(inner)), open_(inner_ != nullptr) {}
+
+  Transport transport() const override { return inner_ ? inner_->transport() : Transport::isolated; }
+  std::optional<Entry> claim(const EntryKey& key, std::int64_t generation) override {
+    return enter(key).claim(key, generation);
+  }
+  Entry propose(const Entry& entry) override { return enter(entry.key).propose(entry); }
+  void abandon(const EntryKey& key) noexcept override {
+    if (open_) inner_->abandon(key);
+  }
+  void finalize() override {
+    if (open_.exchange(false)) inner_->finalize();
+  }
 
  private:
-  [[noreturn]] static void refuse(const EntryKey& key) {
-    throw Error(fmt::format("cannot decide {}: this tuner's settings forbid commits", describe(key)));
+  Agreement& enter(const EntryKey& key) {
+    if (open_) return *inner_;
+    throw Error(fmt::format("cannot decide {} after finalize(); launch it once before", describe(key)));
   }
+
+  std::unique_ptr<Agreement> inner_;
+  std::atomic<bool> open_;
 };
+
+OpenedCache guarded(Catalog catalog, std::unique_ptr<Agreement> agreement) {
+  return {std::move(catalog), std::make_unique<GuardedAgreement>(std::move(agreement))};
+}
 
 }  // namespace
 
@@ -86,7 +103,7 @@ OpenedCache openCache(const Settings& settings, const Communicator* ranks, Log& 
   LoadedCache cache;
   if (ranks == nullptr || ranks->size() == 1) {
     cache = loadCaches(settings, log);
-    return {std::move(cache.catalog), makeSingleAgreement(std::move(cache.store))};
+    return guarded(std::move(cache.catalog), makeSingleAgreement(std::move(cache.store)));
   }
 
   const std::string text = shareFrom(*ranks, settings.tuningRank, [&] {
@@ -94,10 +111,10 @@ OpenedCache openCache(const Settings& settings, const Communicator* ranks, Log& 
     return formatCatalog(cache.catalog);
   });
   if (!cache.store) cache.catalog = parseCatalog(text);
-  if (!settings.commits()) return {std::move(cache.catalog), std::make_unique<NoAgreement>()};
+  if (!settings.commits()) return guarded(std::move(cache.catalog), nullptr);
 
   const Rules rules{.ranks = ranks->size(), .coordinator = settings.tuningRank, .lease = settings.leaseSeconds};
-  return {std::move(cache.catalog), chooseTransport(settings, {*ranks, rules, std::move(cache.store), log})};
+  return guarded(std::move(cache.catalog), chooseTransport(settings, {*ranks, rules, std::move(cache.store), log}));
 }
 
 }  // namespace reprotune::detail
