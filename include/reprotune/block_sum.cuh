@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reprotune/detail/thread_sum.cuh>
+#include <reprotune/exact_sum.hpp>
+
+namespace reprotune {
+namespace detail {
+
+/// The digits of a sum that may differ from zero.
+struct DigitRange {
+  int first, last;
+};
+
+/// All 32 lanes of a warp call it together.
+__device__ inline DigitRange usedDigits(const std::int64_t* words, unsigned lane) {
+  DigitRange range{digitCount, -1};
+#pragma unroll
+  for (int base = 0; base < digitCount; base += 32) {
+    const unsigned used = __ballot_sync(allLanes, base + lane < digitCount && words[base + lane] != 0);
+    if (used != 0) range = {min(range.first, base + __ffs(used) - 1), base + 31 - __clz(used)};
+  }
+  return range;
+}
+
+__device__ inline void addWordAtomically(std::int64_t* to, std::int64_t word) {
+  if (word != 0) atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(word));
+}
+
+}  // namespace detail
+
+/// An exact sum over the threads of a block, for use inside your own kernels. Blocks may have any shape. Its results do
+/// not depend on that shape, nor on the flags that the kernel is compiled with.
+///
+///     __shared__ reprotune::BlockSum::Storage storage;
+///     reprotune::BlockSum sum(storage);
+///     for (...) sum.add(term);
+///     sum.mergeInto(total);
+///
+/// All threads of the block call the constructor, and then either `mergeInto` or `value` once; these synchronise it.
+/// Any thread may call `add` any number of times in between.
+class BlockSum {
+ public:
+  struct Storage {
+    detail::SharedDigits digits;
+    std::int64_t words[ExactSum::wordCount];
+  };
+
+  __device__ explicit BlockSum(Storage& storage) : storage_(storage) {
+    storage.digits.clear(thread(), threads());
+    __syncthreads();
+  }
+
+  __device__ __forceinline__ void add(double term) { own_.add(term, storage_.digits); }
+  __device__ __forceinline__ void add(float term) { add(detail::toDouble(term)); }
+  /// Several terms at once are faster.
+  template <class Term, int Count>
+  __device__ __forceinline__ void add(const Term (&terms)[Count]) {
+    own_.add(terms, storage_.digits);
+  }
+
+  /// Adds the block's sum to one in global memory, which takes up to 2^30 blocks. Zero its bytes first.
+  __device__ __forceinline__ void mergeInto(ExactSum* total) {
+    flush();
+    for (int w = thread(); w < ExactSum::wordCount; w += threads()) {
+      detail::addWordAtomically(total->words() + w, storage_.digits.word(w));
+    }
+    __syncthreads();
+  }
+
+  /// The block's sum, rounded once. Only the block's first thread gets it.
+  template <class Float = double>
+  __device__ __forceinline__ Float value() {
+    flush();
+    for (int w = thread(); w < ExactSum::wordCount; w += threads()) storage_.words[w] = storage_.digits.word(w);
+    __syncthreads();
+    detail::DigitRange used{0, detail::digitCount - 1};
+    if (thread() < 32 && threads() >= 32) {
+      used = detail::usedDigits(storage_.words, thread());
+      __syncwarp();
+    }
+    if (thread() != 0) return 0;
+    return detail::roundSum<Float>(storage_.words, used.first,
+                                   detail::normalize(storage_.words, used.first, used.last));
+  }
+
+ private:
+  __device__ static unsigned thread() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+  __device__ static unsigned threads() { return blockDim.x * blockDim.y * blockDim.z; }
+
+  __device__ __forceinline__ void flush() {
+    if ((thread() | 31U) < threads()) {
+      own_.flushWarp(storage_.digits, thread() % 32);
+    } else {
+      own_.flushAlone(storage_.digits);
+    }
+    __syncthreads();
+  }
+
+  Storage& storage_;
+  detail::ThreadSum own_;
+};
+
+}  // namespace reprotune

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+
+#include <reprotune/cuda.cuh>
+#include <reprotune/detail/functor.hpp>
+
+namespace reprotune::detail {
+
+constexpr int warpLanes = 32;
+
+/// A warp takes `32 * Batch` neighbouring elements at once, so that each load is coalesced at any alignment and has a
+/// constant offset. This is the first element of a thread's first batch.
+template <int Batch>
+__device__ std::size_t firstOfBatch(std::size_t thread) {
+  return thread / warpLanes * (warpLanes * Batch) + thread % warpLanes;
+}
+
+/// Calls `visit(b, i, loaded)` for the elements i = first + 32 b that are below n, after loading all of them.
+template <int Batch, class F, class Visit>
+__device__ __forceinline__ void visitBatch(const F& functor, std::size_t first, std::size_t n, Visit visit) {
+  if (Batch == 1 || first + (Batch - 1) * warpLanes < n) {
+    LoadedBy<F> loaded[Batch];
+#pragma unroll
+    for (int b = 0; b < Batch; ++b) loaded[b] = loadElement(functor, first + b * warpLanes);
+#pragma unroll
+    for (int b = 0; b < Batch; ++b) visit(b, first + b * warpLanes, loaded[b]);
+  } else {
+#pragma unroll
+    for (int b = 0; b < Batch - 1; ++b) {
+      const std::size_t i = first + b * warpLanes;
+      if (i < n) visit(b, i, loadElement(functor, i));
+    }
+  }
+}
+
+template <int Batch, class F>
+__global__ void forEachKernel(const F functor, std::size_t n) {
+  const std::size_t stride = std::size_t{gridDim.x} * blockDim.x * Batch;
+  for (std::size_t first = firstOfBatch<Batch>(std::size_t{blockIdx.x} * blockDim.x + threadIdx.x); first < n;
+       first += stride) {
+    visitBatch<Batch>(functor, first, n,
+                      [&](int, std::size_t i, const LoadedBy<F>& loaded) { finishElement(functor, i, loaded); });
+  }
+}
+
+template <int Batch, class F>
+void launchForEach(const TuneParam& param, std::size_t n, const F& functor) {
+  forEachKernel<Batch><<<param.grid, param.block, 0, param.stream>>>(functor, n);
+  checkCudaLaunch();
+}
+
+}  // namespace reprotune::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <reprotune/communicator.hpp>
+#include <reprotune/config.hpp>
+#include <reprotune/detail/exact_digits.hpp>
+
+namespace reprotune {
+
+/// A sum of doubles with no rounding error, and so with no dependence on order. No partial sum overflows. NaN and
+/// infinities follow IEEE addition. The total is -0 only if every term is; the empty sum is +0.
+///
+/// It is plain data, and all-zero bytes are the empty sum, so it can live in device memory and travel as bytes.
+class ExactSum {
+ public:
+  using value_type = std::int64_t;
+
+  void add(double term);
+  /// Much faster than a loop: it uses the processor's vector instructions.
+  void add(std::span<const double> terms);
+  void merge(const ExactSum& other);
+
+  /// The total, rounded once, to nearest even, straight to `Float`: double or float.
+  template <class Float = double>
+  REPROTUNE_HOST_DEVICE Float value() const {
+    ExactSum copy = *this;
+    return detail::roundSum<Float>(copy.words_, 0, detail::normalize(copy.words_));
+  }
+
+  /// Gives equal sums equal words, with room for 2^30 of them to be added word by word.
+  void normalize() { detail::normalize(words_); }
+
+  /// The `wordCount` integers of the sum. Adding them word by word, as `MPI_SUM` does, merges normalised sums.
+  REPROTUNE_HOST_DEVICE std::int64_t* words() { return words_; }
+  REPROTUNE_HOST_DEVICE const std::int64_t* words() const { return words_; }
+  static constexpr int wordCount = detail::sumWords;
+
+ private:
+  std::int64_t words_[wordCount]{};
+};
+
+/// A collective: replaces each sum by its total over the ranks.
+void allReduce(const Communicator& ranks, std::span<ExactSum> sums);
+
+}  // namespace reprotune

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+
+#include <reprotune/array.hpp>
+#include <reprotune/exact_sum.hpp>
+#include <reprotune/tuner.hpp>
+
+namespace reprotune {
+
+/// The most sums that one pass can give.
+constexpr int maxSums = 16;
+/// The largest grid of a reduction.
+constexpr unsigned maxReductionBlocks = 4096;
+
+namespace detail {
+
+/// Where a reduction's blocks meet. The last block leaves `sums` and `finished` at zero for the next launch.
+struct ReductionScratch {
+  ExactSum sums[maxSums];
+  unsigned finished;
+  double partials[maxSums * maxReductionBlocks];
+};
+
+}  // namespace detail
+
+/// Where the library's kernels run: a tuner, a stream, and the reductions' scratch memory, which is 0.5 MB whatever the
+/// sizes. One thread uses it at a time, so make one for each stream. A graph that captured it shares that scratch.
+class Queue {
+ public:
+  explicit Queue(Tuner& tuner, Stream stream = nullptr);
+
+  Tuner& tuner() const { return *tuner_; }
+  Backend& backend() const { return *backend_; }
+  Stream stream() const { return stream_; }
+  bool onHost() const { return onHost_; }
+  void synchronize() const { backend_->synchronize(stream_); }
+
+  /// For the drivers.
+  detail::ReductionScratch* scratch() { return scratch_.data(); }
+  /// For the drivers: `maxSums` results, in memory that both the host and kernels can address.
+  ExactSum* landing() { return landing_.data(); }
+
+ private:
+  Tuner* tuner_;
+  Backend* backend_;
+  Stream stream_;
+  bool onHost_;
+  Array<detail::ReductionScratch> scratch_;
+  Array<ExactSum> landing_;
+};
+
+/// What can differ between calls of one of the library's kernels.
+struct KernelOptions {
+  std::optional<Determinism> determinism{};  ///< Overrides the tuner's level.
+  /// For a reduction: makes it a collective that gives every rank the total over these ranks.
+  const Communicator* over = nullptr;
+  bool pinOnMiss = false;  ///< As in `LaunchOptions`.
+};
+
+/// Describes a functor to `forEach` or `transformReduce`. The fields mean what they mean in `Launch`. A key without a
+/// volume gets the number of elements. Write it inside the call, since the buffer lists are views.
+struct FunctorInfo {
+  TuneKey key{};
+  std::initializer_list<Buffer> updates{};
+  std::initializer_list<Buffer> writes{};
+  std::int64_t version = 0;
+  double flopsEach = 0;
+  double bytesEach = 0;
+};
+
+}  // namespace reprotune

@@ -1,0 +1,62 @@
+#include <reprotune/detail/functor.hpp>
+
+#include <algorithm>
+#include <limits>
+
+namespace reprotune::detail {
+namespace {
+
+class DrivenTunable final : public Tunable {
+ public:
+  explicit DrivenTunable(const DrivenLaunch& launch) : launch_(launch) {}
+
+  TuneKey tuneKey() const override {
+    TuneKey key = launch_.info.key;
+    if (key.volume.parts().empty()) key.volume.append(launch_.elements);
+    return key;
+  }
+  TuneSpace tuneSpace() const override { return launch_.space(); }
+  void apply(const TuneParam& param) override { launch_.apply(param); }
+  void buffers(Buffers& declare) const override {
+    for (const Buffer& range : launch_.info.updates) declare.updates(range);
+    for (const Buffer& range : launch_.info.writes) declare.writes(range);
+    if (launch_.result) declare.writes(*launch_.result);
+  }
+  Numerics numerics() const override { return launch_.numerics; }
+  std::int64_t version() const override { return launch_.info.version; }
+  double flops() const override { return launch_.info.flopsEach * static_cast<double>(launch_.elements); }
+  double bytes() const override { return launch_.info.bytesEach * static_cast<double>(launch_.elements); }
+  std::optional<double> tolerance() const override {
+    // Where terms cancel, two trees can differ by any multiple of their result.
+    return launch_.numerics == Numerics::invariant ? std::nullopt
+                                                   : std::optional(std::numeric_limits<double>::infinity());
+  }
+
+ private:
+  const DrivenLaunch& launch_;
+};
+
+}  // namespace
+
+void launchDriven(Queue& queue, const DrivenLaunch& launch, const KernelOptions& options) {
+  queue.tuner().launch(DrivenTunable(launch), {queue.stream(), options.determinism, options.pinOnMiss});
+}
+
+TuneSpace invariantSpace(const Queue& queue, std::size_t tasks, unsigned maxBlocks) {
+  // The space is that of the device in the key, so that a cache which is replayed on the other backend fits.
+  if (queue.tuner().deviceModel() == DeviceInfo().model) return TuneSpace().blocks({32}).grids({64, 1, 2, 4, 8, 16});
+  return TuneSpace().blocks({256, 64, 128, 512, 1024}).anyGrid(tasks, maxBlocks);
+}
+
+unsigned hostWorkers(const TuneParam& param, std::size_t elements) {
+  constexpr std::size_t leastEach = 4096;  // Waking a thread takes longer than fewer elements do.
+  return static_cast<unsigned>(std::min<std::size_t>(param.grid.x, elements / leastEach + 1));
+}
+
+void throwNotCompiledForCuda() {
+  throw Error(
+      "this functor's file was not compiled by nvcc, so it runs only on the host backend; compile it as CUDA, or "
+      "set REPROTUNE_BACKEND=host");
+}
+
+}  // namespace reprotune::detail

@@ -1,0 +1,74 @@
+#include "kernels/host_reduction.hpp"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include <reprotune/host.hpp>
+
+namespace reprotune::detail {
+namespace {
+
+constexpr std::size_t treeLanes = 32;
+
+/// A value for each sum of each element of a chunk, or of each thread of a block.
+using ChunkValues = std::array<double, maxSums * termChunk>;
+
+/// Adds the upper half onto the lower half until one value is left.
+double foldLanes(double* lanes) {
+  for (std::size_t offset = treeLanes / 2; offset != 0; offset /= 2) {
+    for (std::size_t lane = 0; lane < offset; ++lane) lanes[lane] += lanes[lane + offset];
+  }
+  return lanes[0];
+}
+
+double foldThreads(double* threads, std::size_t count) {
+  std::array<double, treeLanes> warps;
+  warps.fill(-0.0);
+  for (std::size_t warp = 0; warp < count / treeLanes; ++warp) warps[warp] = foldLanes(threads + warp * treeLanes);
+  return foldLanes(warps.data());
+}
+
+}  // namespace
+
+void exactSumsOnHost(const Reduction& reduction, const TuneParam& param, ExactSum* results) {
+  std::fill_n(results, reduction.sums, ExactSum());
+  std::mutex merging;
+  parallelFor(reduction.elements, hostWorkers(param, reduction.elements), [&](std::size_t begin, std::size_t end) {
+    std::array<ExactSum, maxSums> own;
+    ChunkValues buffer;
+    for (std::size_t first = begin; first < end; first += termChunk) {
+      const std::size_t count = std::min(termChunk, end - first);
+      const double* terms = reduction.terms(first, count, buffer.data());
+      for (int s = 0; s < reduction.sums; ++s) own[s].add({terms + s * termChunk, count});
+    }
+    const std::lock_guard lock(merging);
+    for (int s = 0; s < reduction.sums; ++s) results[s].merge(own[s]);
+  });
+}
+
+void treeSumsOnHost(const Reduction& reduction, const TuneParam& param, double* partials, double* results) {
+  const std::size_t threads = param.block.x, blocks = param.grid.x, n = reduction.elements;
+  parallelFor(blocks, hostWorkers(param, n), [&](std::size_t begin, std::size_t end) {
+    ChunkValues own, buffer;
+    for (std::size_t block = begin; block < end; ++block) {
+      for (int s = 0; s < reduction.sums; ++s) std::fill_n(&own[s * termChunk], threads, -0.0);
+      for (std::size_t first = block * threads; first < n; first += blocks * threads) {
+        const std::size_t count = std::min(threads, n - first);
+        const double* terms = reduction.terms(first, count, buffer.data());
+        for (std::size_t at = 0; at < reduction.sums * termChunk; at += termChunk) {
+          for (std::size_t thread = 0; thread < count; ++thread) own[at + thread] += terms[at + thread];
+        }
+      }
+      for (int s = 0; s < reduction.sums; ++s) partials[s * blocks + block] = foldThreads(&own[s * termChunk], threads);
+    }
+  });
+  for (int s = 0; s < reduction.sums; ++s) {
+    std::array<double, termChunk> own;
+    std::fill_n(own.begin(), threads, -0.0);
+    for (std::size_t block = 0; block < blocks; ++block) own[block % threads] += partials[s * blocks + block];
+    results[s] = foldThreads(own.data(), threads);
+  }
+}
+
+}  // namespace reprotune::detail

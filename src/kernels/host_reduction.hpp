@@ -1,0 +1,13 @@
+#pragma once
+
+#include <reprotune/detail/reduction.hpp>
+
+namespace reprotune::detail {
+
+/// Writes `reduction.sums` normalised sums.
+void exactSumsOnHost(const Reduction& reduction, const TuneParam& param, ExactSum* results);
+
+/// Adds in the order of the GPU's tree for this block and grid. `partials` has room for each sum of each block.
+void treeSumsOnHost(const Reduction& reduction, const TuneParam& param, double* partials, double* results);
+
+}  // namespace reprotune::detail

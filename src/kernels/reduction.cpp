@@ -1,0 +1,107 @@
+#include <reprotune/detail/reduction.hpp>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "kernels/host_reduction.hpp"
+
+namespace reprotune::detail {
+namespace {
+
+using Sums = std::array<ExactSum, maxSums>;
+
+/// Stores sums in a destination that the host can address.
+void storeSums(std::span<const ExactSum> sums, Destination to) {
+  for (std::size_t s = 0; s < sums.size(); ++s) {
+    if (to.kind == Destination::Kind::deviceDoubles) {
+      static_cast<double*>(to.data)[s] = sums[s].value<double>();
+    } else if (to.kind == Destination::Kind::deviceFloats) {
+      static_cast<float*>(to.data)[s] = sums[s].value<float>();
+    } else {
+      static_cast<ExactSum*>(to.data)[s] = sums[s];
+    }
+  }
+}
+
+void sumsOfDoubles(const double* values, std::span<ExactSum> sums) {
+  for (std::size_t s = 0; s < sums.size(); ++s) {
+    sums[s] = {};
+    sums[s].add(values[s]);
+    sums[s].normalize();
+  }
+}
+
+void runOnHost(Queue& queue, const Reduction& reduction, const TuneParam& param, bool exact, Destination to) {
+  Sums storage;
+  const std::span sums(storage.data(), reduction.sums);
+  if (exact) {
+    exactSumsOnHost(reduction, param, sums.data());
+  } else {
+    std::array<double, maxSums> values{};
+    treeSumsOnHost(reduction, param, queue.scratch()->partials, values.data());
+    sumsOfDoubles(values.data(), sums);
+  }
+  storeSums(sums, to);
+}
+
+/// The tree gives rounded values, so it cannot be launched into sums.
+void launchInto(Queue& queue, const Reduction& reduction, bool exact, Destination to, const KernelOptions& options) {
+  const std::size_t n = reduction.elements;
+  const auto space = [&] {
+    return exact ? invariantSpace(queue, (n + reduction.batch - 1) / reduction.batch, maxReductionBlocks)
+                 : gridStride(n, maxReductionBlocks);
+  };
+  const auto apply = [&](const TuneParam& param) {
+    queue.onHost() ? runOnHost(queue, reduction, param, exact, to) : reduction.onDevice(param, exact, to);
+  };
+  launchDriven(queue,
+               {reduction.info, n, space, apply, exact ? Numerics::invariant : Numerics::orderDependent,
+                to.range(reduction.sums)},
+               options);
+}
+
+/// Waits for this rank's sums.
+void reduceToHost(Queue& queue, const Reduction& reduction, bool exact, std::span<ExactSum> sums,
+                  const KernelOptions& options) {
+  if (reduction.elements == 0) return std::fill(sums.begin(), sums.end(), ExactSum());
+  auto* values = reinterpret_cast<double*>(queue.landing());
+  launchInto(queue, reduction, exact, exact ? Destination::onDevice(queue.landing()) : values, options);
+  queue.synchronize();
+  if (exact) {
+    std::copy_n(queue.landing(), sums.size(), sums.begin());
+  } else {
+    sumsOfDoubles(values, sums);
+  }
+}
+
+}  // namespace
+
+void reduce(Queue& queue, const Reduction& reduction, Destination result, const KernelOptions& options) {
+  const bool exact = options.determinism.value_or(queue.tuner().determinism()) == Determinism::exact;
+  const bool toHost = result.kind == Destination::Kind::hostSums;
+  const Buffer range = result.range(reduction.sums);
+  if (!toHost && options.over == nullptr) {
+    if (reduction.elements == 0) return queue.backend().fill(range, 0, queue.stream());
+    if (exact || result.kind != Destination::Kind::deviceSums)
+      return launchInto(queue, reduction, exact, result, options);
+  }
+  if (queue.backend().isCapturing(queue.stream())) {
+    throw Error(
+        "a reduction whose result passes through the host cannot be captured in a graph; give it a float or "
+        "double destination on the device, and no communicator");
+  }
+
+  Sums storage;
+  const std::span sums(toHost ? static_cast<ExactSum*>(result.data) : storage.data(), reduction.sums);
+  reduceToHost(queue, reduction, exact, sums, options);
+  if (options.over != nullptr) allReduce(*options.over, sums);
+  if (toHost) return;
+  Destination staged = result;
+  staged.data = queue.landing();
+  storeSums(sums, staged);
+  queue.backend().copy(range.data, staged.data, range.bytes(), queue.stream());
+  queue.synchronize();
+}
+
+}  // namespace reprotune::detail

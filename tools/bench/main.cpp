@@ -1,0 +1,51 @@
+#include <vector>
+
+#include <CLI/CLI.hpp>
+
+#include "bench/bench.hpp"
+#include "bench/report.hpp"
+#include "common/program.hpp"
+
+namespace reprotune::bench {
+
+Run defineHit(CLI::App& command);
+
+namespace {
+
+struct Benchmark {
+  const char* name;
+  const char* description;
+  Define define;
+  bool byDefault;  ///< Whether it runs when no benchmark is named.
+};
+
+constexpr Benchmark benchmarks[] = {
+    {"hit", "The cost of a launch whose key is decided.", defineHit, true},
+};
+
+}  // namespace
+}  // namespace reprotune::bench
+
+int main(int argc, char** argv) {
+  using namespace reprotune;
+  tools::Program program("reprotune-bench",
+                         "Measures reprotune beside its baselines. Name any benchmarks, or none for the usual ones.");
+  std::string earlierRun;
+  program.app()
+      .add_option("--compare", earlierRun, "Show what moved since this run, saved with --json")
+      ->check(CLI::ExistingFile);
+  std::vector<std::pair<CLI::App*, bench::Run>> runs;
+  for (const bench::Benchmark& benchmark : bench::benchmarks) {
+    CLI::App* command = program.app().add_subcommand(benchmark.name, benchmark.description)->fallthrough();
+    runs.emplace_back(command, benchmark.define(*command));
+  }
+  return program.run(argc, argv, [&] {
+    bench::PrintedReport report(program.json(), earlierRun);
+    const bool anyNamed = !program.app().get_subcommands().empty();
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      if (anyNamed ? runs[i].first->parsed() : bench::benchmarks[i].byDefault) runs[i].second(report);
+    }
+    report.finish();
+    return tools::exitSuccess;
+  });
+}
