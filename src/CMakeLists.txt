@@ -4,9 +4,9 @@ reprotune_add_library(cache tune/determinism.cpp tune/log.cpp tune/text.cpp tune
 target_link_libraries(reprotune_cache PUBLIC Threads::Threads)
 add_subdirectory(tune/cache)
 
-reprotune_add_library(tune tune/decision.cpp tune/decision_table.cpp tune/device_space.cpp tune/launch_id.cpp
-                      tune/ledger.cpp tune/miss.cpp tune/relatives.cpp tune/settings.cpp tune/tune_key.cpp
-                      tune/tune_space.cpp tune/tuner.cpp)
+reprotune_add_library(tune tune/collective.cpp tune/decision.cpp tune/decision_table.cpp tune/device_space.cpp
+                      tune/launch_id.cpp tune/ledger.cpp tune/miss.cpp tune/relatives.cpp tune/settings.cpp
+                      tune/tune_key.cpp tune/tune_space.cpp tune/tuner.cpp)
 target_link_libraries(reprotune_tune PUBLIC reprotune::cache)
 add_subdirectory(tune/agree)
 add_subdirectory(tune/backend)

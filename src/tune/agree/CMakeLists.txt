@@ -9,4 +9,7 @@ target_sources(reprotune_tune PRIVATE
   peer.cpp
   service.cpp
   single.cpp
+  team.cpp
+  team_runner.cpp
+  tune_together.cpp
   waiting.cpp)

@@ -72,15 +72,24 @@ bool TrialRunner::poisons(const Buffer& range) const {
 }
 
 std::optional<double> TrialRunner::run(const Candidate& candidate) {
+  return getReady(candidate) ? runWhenReady(candidate) : std::nullopt;
+}
+
+bool TrialRunner::getReady(const Candidate& candidate) {
   if (crashes_.contains(candidate)) {
     const std::string cause =
         fmt::format("it brought the device down in an earlier run; remove its line from {} to try it again",
                     printable(crashes_.path()));
     task_.log.warn(fmt::format("{} skips {}: {}", describe(task_.key), toString(candidate), cause));
-    return refuse(candidate, cause);
+    refuse(candidate, cause);
+    return false;
   }
-  const ProfilerRange range(toString(candidate));
   prepareMemory();
+  return true;
+}
+
+std::optional<double> TrialRunner::runWhenReady(const Candidate& candidate) {
+  const ProfilerRange range(toString(candidate));
   try {
     const double seconds = launch(candidate);
     deviceSeconds_ += seconds;

@@ -18,10 +18,11 @@ unsigned char poisonFor(ElementType type);
 class TrialRunner {
  public:
   TrialRunner(const TuningTask& task, Backup& backup);
+  virtual ~TrialRunner() = default;
 
   /// Launches once and waits. Returns the seconds, which are 0 under `Settings::shuffle`, or nothing if the candidate
   /// is refused. A candidate that brings the device down is noted for later runs, and named in the `Error`.
-  std::optional<double> run(const Candidate& candidate);
+  virtual std::optional<double> run(const Candidate& candidate);
 
   /// Whether `writes` buffers are poisoned before a launch, instead of restored. At first they are not.
   void setPoisoning(bool on) { poisoning_ = on; }
@@ -33,6 +34,12 @@ class TrialRunner {
   const std::string& firstRefusal() const { return firstRefusal_; }
   /// The sum of all that `run` has returned.
   double deviceSeconds() const { return deviceSeconds_; }
+
+ protected:
+  // The two steps of `run`, between which the ranks of a collective launch vote.
+  bool getReady(const Candidate& candidate);
+  std::optional<double> runWhenReady(const Candidate& candidate);
+  bool isPoisoning() const { return poisoning_; }
 
  private:
   void prepareMemory();
