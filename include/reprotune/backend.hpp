@@ -39,6 +39,8 @@ class Backend {
   virtual void fill(const Buffer& range, unsigned char value, Stream stream) = 0;
   /// Waits for the stream, and returns the `Digest` of the range's scalars.
   virtual std::uint64_t digest(const Buffer& range, Stream stream) = 0;
+  /// The same with every index 0: a hash of which values there are, wherever each lies.
+  virtual std::uint64_t unorderedDigest(const Buffer& range, Stream stream) = 0;
 
   virtual void synchronize(Stream stream) = 0;
   virtual bool isCapturing(Stream stream) = 0;

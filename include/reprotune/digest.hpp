@@ -22,6 +22,8 @@ class Digest {
 
   /// Adds `count` scalars in host memory, the first of which has the global index `firstIndex`.
   void add(const void* scalars, std::size_t count, ElementType type, std::uint64_t firstIndex);
+  /// The same, as if each had the index 0.
+  void addUnordered(const void* scalars, std::size_t count, ElementType type);
 
   template <class T>
   void add(std::span<const T> values, std::uint64_t firstIndex = 0) {

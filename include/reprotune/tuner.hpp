@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -69,6 +70,10 @@ class Tuner {
   LaunchResult launchCollective(Handle ranks, const Launch& description, ApplyRef apply) {
     return launchCollective(CommunicatorAdapter<Handle>::wrap(ranks), description, apply);
   }
+
+  /// Adds to a level-3 trace the values, in host memory, that the last launch led to: its sum over all ranks, say.
+  /// `tunecache verify` compares them between rank counts, in place of that launch's partial results.
+  void traceResult(std::string_view name, std::span<const double> values);
 
   /// Ends agreement, and writes traces and profiles. With a communicator, every rank calls it before `MPI_Finalize`.
   /// Keys that are already decided can still be launched afterwards.

@@ -150,6 +150,10 @@ LaunchResult Tuner::launch(Tunable& kernel, const LaunchOptions& options) {
   return {decision->repeatSource(), state_->run(*decision, kernel, options.stream)};
 }
 
+void Tuner::traceResult(std::string_view name, std::span<const double> values) {
+  if (state_->recorder && !detail::TrialScope::active()) state_->recorder->result(name, values);
+}
+
 void Tuner::finalize() {
   if (state_->recorder) state_->recorder->save();
   state_->cache.agreement->finalize();

@@ -20,7 +20,7 @@ __global__ void holdStream(long long cycles) {
 }
 
 template <class Bits>
-__global__ void digestRange(Buffer range, unsigned long long* sum) {
+__global__ void digestRange(Buffer range, bool ordered, unsigned long long* sum) {
   const std::size_t rowLength = range.rowBytes / sizeof(Bits);
   const std::size_t stride = std::size_t{gridDim.x} * blockDim.x;
   unsigned long long own = 0;
@@ -28,7 +28,7 @@ __global__ void digestRange(Buffer range, unsigned long long* sum) {
   for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < rowLength * range.rows; i += stride) {
     const std::size_t row = range.rows == 1 ? 0 : i / rowLength;
     const auto* first = reinterpret_cast<const Bits*>(static_cast<const char*>(range.data) + row * range.pitch);
-    own += Digest::term(i, first[i - row * rowLength], range.type);
+    own += Digest::term(ordered ? i : 0, first[i - row * rowLength], range.type);
   }
   for (int offset = 16; offset != 0; offset /= 2) own += __shfl_down_sync(~0U, own, offset);
   if (threadIdx.x % 32 == 0) atomicAdd(sum, own);
@@ -123,31 +123,8 @@ class CudaBackend final : public Backend {
               "filling a buffer");
   }
 
-  std::uint64_t digest(const Buffer& range, Stream stream) override {
-    if (range.bytes() == 0) return 0;
-    if (isPageable(range.data)) {
-      synchronize(stream);
-      return host_.digest(range, stream);
-    }
-    const std::size_t size = sizeOf(range.type);
-    const auto kernel = size == 8   ? digestRange<std::uint64_t>
-                        : size == 4 ? digestRange<std::uint32_t>
-                        : size == 2 ? digestRange<std::uint16_t>
-                                    : digestRange<std::uint8_t>;
-    constexpr unsigned block = 512;
-    const auto grid =
-        static_cast<unsigned>(std::min<std::size_t>(range.bytes() / size / block + 1, 4 * device_.multiprocessors));
-    std::uint64_t sum = 0;
-    synchronize(stream);  // Before the lock, so that a thread never waits for another's stream.
-    const std::lock_guard lock(digestMutex_);
-    if (digestSum_ == nullptr) digestSum_ = static_cast<unsigned long long*>(allocate(sizeof sum, Memory::device));
-    checkCuda(cudaMemsetAsync(digestSum_, 0, sizeof sum, stream), "hashing a buffer");
-    kernel<<<grid, block, 0, stream>>>(range, digestSum_);
-    checkCuda(cudaGetLastError(), "hashing a buffer");
-    copy(&sum, digestSum_, sizeof sum, stream);
-    synchronize(stream);
-    return sum;
-  }
+  std::uint64_t digest(const Buffer& range, Stream stream) override { return hash(range, true, stream); }
+  std::uint64_t unorderedDigest(const Buffer& range, Stream stream) override { return hash(range, false, stream); }
 
   void synchronize(Stream stream) override { checkCuda(cudaStreamSynchronize(stream), "waiting for the stream"); }
 
@@ -179,6 +156,32 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  std::uint64_t hash(const Buffer& range, bool ordered, Stream stream) {
+    if (range.bytes() == 0) return 0;
+    if (isPageable(range.data)) {
+      synchronize(stream);
+      return ordered ? host_.digest(range, stream) : host_.unorderedDigest(range, stream);
+    }
+    const std::size_t size = sizeOf(range.type);
+    const auto kernel = size == 8   ? digestRange<std::uint64_t>
+                        : size == 4 ? digestRange<std::uint32_t>
+                        : size == 2 ? digestRange<std::uint16_t>
+                                    : digestRange<std::uint8_t>;
+    constexpr unsigned block = 512;
+    const auto grid =
+        static_cast<unsigned>(std::min<std::size_t>(range.bytes() / size / block + 1, 4 * device_.multiprocessors));
+    std::uint64_t sum = 0;
+    synchronize(stream);  // Before the lock, so that a thread never waits for another's stream.
+    const std::lock_guard lock(digestMutex_);
+    if (digestSum_ == nullptr) digestSum_ = static_cast<unsigned long long*>(allocate(sizeof sum, Memory::device));
+    checkCuda(cudaMemsetAsync(digestSum_, 0, sizeof sum, stream), "hashing a buffer");
+    kernel<<<grid, block, 0, stream>>>(range, ordered, digestSum_);
+    checkCuda(cudaGetLastError(), "hashing a buffer");
+    copy(&sum, digestSum_, sizeof sum, stream);
+    synchronize(stream);
+    return sum;
+  }
+
   DeviceInfo device_;
   detail::HostBackend host_;
   std::mutex digestMutex_;

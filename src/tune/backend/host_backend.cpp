@@ -60,6 +60,13 @@ std::uint64_t HostBackend::digest(const Buffer& range, Stream /*stream*/) {
   return digest.value;
 }
 
+std::uint64_t HostBackend::unorderedDigest(const Buffer& range, Stream /*stream*/) {
+  Digest digest;
+  const std::size_t rowLength = range.rowBytes / sizeOf(range.type);
+  for (std::size_t row = 0; row < range.rows; ++row) digest.addUnordered(rowOf(range, row), rowLength, range.type);
+  return digest.value;
+}
+
 double HostBackend::time(FunctionRef<void()> work, int calls, Stream /*stream*/) {
   const auto start = std::chrono::steady_clock::now();
   for (int call = 0; call < calls; ++call) work();

@@ -17,6 +17,7 @@ class HostBackend : public Backend {
                 std::size_t rows, Stream stream) override;
   void fill(const Buffer& range, unsigned char value, Stream stream) override;
   std::uint64_t digest(const Buffer& range, Stream stream) override;
+  std::uint64_t unorderedDigest(const Buffer& range, Stream stream) override;
   void synchronize(Stream /*stream*/) override {}
   bool isCapturing(Stream /*stream*/) override { return false; }
   void checkLaunch() override {}

@@ -1,13 +1,13 @@
 #include "tune/trace/recorder.hpp"
 
 #include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -53,13 +53,6 @@ RecorderPaths recorderPaths(const Settings& settings, int rank) {
           directory / fmt::format("{}trace_{}{}.jsonl", base.empty() ? "" : base + "_", number, ofRank)};
 }
 
-std::uint64_t unorderedHostDigest(const void* scalars, std::size_t count, ElementType type) {
-  const std::size_t size = sizeOf(type);
-  Digest digest;
-  for (std::size_t i = 0; i < count; ++i) digest.add(static_cast<const std::byte*>(scalars) + i * size, 1, type, 0);
-  return digest.value;
-}
-
 class FileRecorder final : public Recorder {
  public:
   FileRecorder(const Settings& settings, int rank, Backend& backend, Log& log)
@@ -80,18 +73,19 @@ class FileRecorder final : public Recorder {
     if (level_ >= traceLaunches) trace_->launched(entry, param, outputs);
   }
 
-  void result(std::string_view name, const Buffer& values) override {
+  void result(std::string_view name, std::span<const double> values) override {
     if (level_ < traceOutputs) return;
-    const std::size_t count = values.bytes() / sizeOf(values.type);
-    Digest digest;
-    digest.add(values.data, count, values.type, 0);
+    Digest ordered;
+    ordered.add(values);
+    Digest unordered;
+    unordered.addUnordered(values.data(), values.size(), ElementType::f64);
     const std::lock_guard lock(mutex_);
-    trace_->result(name, {values.type, count, digest.value, unorderedHostDigest(values.data, count, values.type)});
+    trace_->result(name, {ElementType::f64, values.size(), ordered.value, unordered.value});
   }
 
   void save() noexcept override {
     const std::lock_guard lock(mutex_);
-    if (trace_) trace_->saved();
+    if (trace_ && !std::exchange(ended_, true)) trace_->ended();
     if (std::ofstream(paths_.profile) << formatProfile(calls_, backend_.device().model) << std::flush) return;
     const std::string cause = std::generic_category().message(errno);
     log_.warnOnce("profile", fmt::format("cannot write the profile {}: {}", printable(paths_.profile.string()), cause));
@@ -105,18 +99,11 @@ class FileRecorder final : public Recorder {
     kernel.buffers(buffers);
     std::vector<OutputHash> outputs;
     for (const auto& [range, role] : declared) {
-      if (role != BufferRole::scratch) outputs.push_back(hashOutput(range, stream));
+      if (role == BufferRole::scratch) continue;
+      outputs.push_back({range.type, range.bytes() / sizeOf(range.type), backend_.digest(range, stream),
+                         backend_.unorderedDigest(range, stream)});
     }
     return outputs;
-  }
-
-  OutputHash hashOutput(const Buffer& range, Stream stream) const {
-    const std::size_t count = range.bytes() / sizeOf(range.type);
-    std::vector<std::byte> copy(range.bytes());
-    if (count != 0)
-      backend_.copyRows(copy.data(), range.rowBytes, range.data, range.pitch, range.rowBytes, range.rows, stream);
-    const std::uint64_t ordered = backend_.digest(range, stream);
-    return {range.type, count, ordered, unorderedHostDigest(copy.data(), count, range.type)};
   }
 
   int level_;
@@ -126,6 +113,7 @@ class FileRecorder final : public Recorder {
   std::mutex mutex_;
   std::optional<TraceWriter> trace_;
   CallCounts calls_;
+  bool ended_ = false;  ///< Both `finalize` and the destructor save.
 };
 
 }  // namespace

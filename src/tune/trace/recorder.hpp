@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include <reprotune/backend.hpp>
@@ -21,8 +22,8 @@ class Recorder {
   virtual void decided(const Entry& entry, Source source) = 0;
   /// After `apply`, for each launch that the application asked for; never for those inside a tuning trial.
   virtual void launched(const Entry& entry, const Tunable& kernel, const TuneParam& param) = 0;
-  /// A value in host memory that the last launch led to, such as its sum over all ranks.
-  virtual void result(std::string_view name, const Buffer& values) = 0;
+  /// Values that the last launch led to, such as its sum over all ranks.
+  virtual void result(std::string_view name, std::span<const double> values) = 0;
   /// Writes what is still in memory. It does not communicate, and it warns where it would throw.
   virtual void save() noexcept = 0;
 };

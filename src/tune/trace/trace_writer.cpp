@@ -65,7 +65,7 @@ void TraceWriter::result(std::string_view name, const OutputHash& values) {
   write(line);
 }
 
-void TraceWriter::saved() { write(traceEvent("end")); }
+void TraceWriter::ended() { write(traceEvent("end")); }
 
 void TraceWriter::write(const TraceLine& line) {
   if (file_ << line.dump(-1, ' ', false, TraceLine::error_handler_t::replace) + '\n' << std::flush) return;

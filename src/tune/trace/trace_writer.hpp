@@ -33,7 +33,7 @@ class TraceWriter {
   void decided(const Entry& entry, Source source);
   void launched(const Entry& entry, const TuneParam& param, std::span<const OutputHash> outputs);
   void result(std::string_view name, const OutputHash& values);
-  void saved();
+  void ended();
 
  private:
   void write(const nlohmann::ordered_json& line);
