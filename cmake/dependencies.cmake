@@ -19,6 +19,7 @@ if(REPROTUNE_CUDA AND (CMAKE_CUDA_COMPILER OR NOT REPROTUNE_CUDA STREQUAL "AUTO"
       set(CMAKE_CUDA_ARCHITECTURES native CACHE STRING "CUDA architectures")
     endif()
   endif()
+  include(${CMAKE_CURRENT_LIST_DIR}/cuda_cxx20.cmake)
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
   set(REPROTUNE_HAS_CUDA ON)

@@ -9,6 +9,8 @@
 namespace reprotune::bench {
 
 Run defineHit(CLI::App& command);
+Run defineHostSum(CLI::App& command);
+Run defineReductions(CLI::App& command);
 
 namespace {
 
@@ -21,6 +23,8 @@ struct Benchmark {
 
 constexpr Benchmark benchmarks[] = {
     {"hit", "The cost of a launch whose key is decided.", defineHit, true},
+    {"reductions", "Exact sums, dots and norms on the GPU, beside CUB and cuBLAS.", defineReductions, true},
+    {"host-sum", "The exact sum on the host, beside a plain one.", defineHostSum, true},
 };
 
 }  // namespace

@@ -1,0 +1,72 @@
+#include <atomic>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+
+#include <reprotune/host.hpp>
+#include <reprotune/reduce.hpp>
+
+#include "bench/gpu_benchmarks.hpp"
+#include "bench/statistics.hpp"
+
+namespace reprotune::bench {
+namespace {
+
+/// Sixteen running sums, which the compiler keeps in the widest vectors that the processor has.
+#ifdef __x86_64__
+[[gnu::target_clones("avx512f", "avx2", "default")]]
+#endif
+double
+plainSum(const double* x, std::size_t n) {
+  constexpr std::size_t lanes = 16;
+  double partial[lanes] = {};
+  std::size_t i = 0;
+  for (; i + lanes <= n; i += lanes) {
+#pragma GCC unroll 16
+    for (std::size_t lane = 0; lane < lanes; ++lane) partial[lane] += x[i + lane];
+  }
+  double total = 0;
+  for (; i < n; ++i) total += x[i];
+  for (const double each : partial) total += each;
+  return total;
+}
+
+void runHostSum(Report& report) {
+  constexpr std::size_t n = std::size_t{1} << 27;
+  Tuner tuner({.resourcePath = "", .determinism = Determinism::exact, .backend = BackendKind::host});
+  Queue queue(tuner);
+  Array<double> x(tuner.backend(), n);
+  parallelFor(n, hostThreads(), [&](std::size_t begin, std::size_t end) {
+    std::mt19937_64 generator(begin);
+    std::normal_distribution<double> normal;
+    for (std::size_t i = begin; i < end; ++i) x.data()[i] = normal(generator);
+  });
+
+  std::atomic<double> sink = sum(queue, n, x.data());
+  std::vector<double> exact, plain;
+  for (int round = 0; round < 11; ++round) {
+    exact.push_back(wallSeconds([&] { sink = sum(queue, n, x.data()); }));
+    plain.push_back(wallSeconds([&] {
+      parallelFor(n, hostThreads(),
+                  [&](std::size_t begin, std::size_t end) { sink += plainSum(x.data() + begin, end - begin); });
+    }));
+  }
+  report.add({"host exact f64 sum, 2^27", 1e3 * median(exact), "ms", "plain sum", 1e3 * median(plain), Target{1.5}});
+}
+
+}  // namespace
+
+Run defineHostSum(CLI::App& /*command*/) { return runHostSum; }
+
+Run defineReductions(CLI::App& command) {
+  const auto sizes = std::make_shared<std::vector<int>>(std::vector{10, 14, 18, 20, 22, 24, 27, 28});
+  command.add_option("--log2", *sizes, "The sizes, as powers of two")
+      ->delimiter(',')
+      ->check(CLI::Range(0, 28))
+      ->capture_default_str();
+  return [sizes](Report& report) { REPROTUNE_ON_GPU(report, "reductions", measureReductions(report, *sizes)); };
+}
+
+}  // namespace reprotune::bench
