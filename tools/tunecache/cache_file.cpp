@@ -71,16 +71,21 @@ int Row::innocence() const {
   return static_cast<int>(entry.numerics == Numerics::invariant ? KernelClass::copy : KernelClass::reduction);
 }
 
-nlohmann::ordered_json Row::json() const {
-  nlohmann::ordered_json object = nlohmann::ordered_json::parse(detail::formatEntry(entry));
+std::string Row::jsonText() const {
+  std::string text = detail::formatEntry(entry);
   if (isGuess()) {
-    for (const char* field : {"numerics", "determinism"}) object[field] = nullptr;
+    const std::string numerics = fmt::format(R"("numerics":"{}")", toString(entry.numerics));
+    text.replace(text.find(numerics), numerics.size(), R"("numerics":null)");
   }
-  object["demangled"] = demangled(entry.key.name);
-  object["class"] = className();
-  object["class_is_guess"] = isGuess();
-  object["line"] = line;
-  return object;
+  text.pop_back();
+  return fmt::format(R"({},"demangled":{},"class":"{}","class_is_guess":{},"line":{}}})", text,
+                     jsonString(demangled(entry.key.name)), className(), isGuess(), line);
+}
+
+nlohmann::ordered_json Row::json() const { return nlohmann::ordered_json::parse(jsonText()); }
+
+std::string jsonString(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 CacheFile CacheFile::load(const std::filesystem::path& fileOrDirectory) {

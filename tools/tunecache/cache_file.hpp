@@ -31,7 +31,12 @@ struct Row {
   bool canChangeBits() const { return innocence() <= 1; }
   /// The cache's fields, with `demangled`, `class`, `class_is_guess` and `line`.
   nlohmann::ordered_json json() const;
+  /// The same on one line, at a tenth of the cost.
+  std::string jsonText() const;
 };
+
+/// In quotes and escaped. Bytes that are not UTF-8 become U+FFFD.
+std::string jsonString(std::string_view text);
 
 /// Whether two rows of one key launch alike. Times and dates do not count.
 inline bool sameDecision(const Row& a, const Row& b) { return a.entry.candidate == b.entry.candidate; }

@@ -32,4 +32,12 @@ class Commands {
   std::vector<std::pair<CLI::App*, std::function<int()>>> commands_;
 };
 
+void addShowCommand(Commands& commands);
+void addCheckCommand(Commands& commands);
+void addDiffCommand(Commands& commands);
+void addMergeCommand(Commands& commands);
+/// `remove`, `fmt` and `convert`.
+void addEditCommands(Commands& commands);
+void addReportCommand(Commands& commands);
+
 }  // namespace reprotune::tools

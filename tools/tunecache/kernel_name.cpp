@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <initializer_list>
 #include <memory>
+#include <unordered_map>
 
 namespace reprotune::tools {
 namespace {
@@ -29,14 +30,7 @@ std::string demangleType(const std::string& name) {
   return text ? text.get() : "";
 }
 
-}  // namespace
-
-std::string_view toString(KernelClass kind) {
-  constexpr std::array<std::string_view, 5> names{"reduction", "other", "Dslash", "BLAS", "copy"};
-  return names.at(static_cast<std::size_t>(kind));
-}
-
-std::string demangled(const std::string& name) {
+std::string demangle(const std::string& name) {
   const std::size_t digits = std::min(name.find_first_not_of("0123456789"), name.size());
   // Plain words are left alone: "d" would come back as "double".
   if (!(digits > 0 || name.starts_with('N') || name.starts_with("_Z")) || !demanglesQuickly(name)) return name;
@@ -46,13 +40,7 @@ std::string demangled(const std::string& name) {
   return type.empty() ? name : type + " (" + name.substr(0, digits) + ')';
 }
 
-std::string familyName(const std::string& name) {
-  const std::string type = demangled(name);
-  return type == name ? name : type.substr(0, type.find('<'));
-}
-
-KernelClass guessClass(const std::string& name) {
-  std::string family = familyName(name);
+KernelClass classOf(std::string family) {
   std::transform(family.begin(), family.end(), family.begin(), [](unsigned char c) { return std::tolower(c); });
   const auto mentions = [&](std::initializer_list<std::string_view> words) {
     return std::any_of(words.begin(), words.end(), [&](auto word) { return family.find(word) != std::string::npos; });
@@ -68,5 +56,37 @@ KernelClass guessClass(const std::string& name) {
     return KernelClass::dslash;
   return KernelClass::other;
 }
+
+struct KernelName {
+  std::string demangled;
+  std::string family;
+  KernelClass kind;
+};
+
+/// Remembers its answers, since a large cache has few names and asks for each many times.
+const KernelName& analysed(const std::string& name) {
+  thread_local std::unordered_map<std::string, KernelName> known;
+  const auto [found, isNew] = known.try_emplace(name);
+  KernelName& result = found->second;
+  if (isNew) {
+    result.demangled = demangle(name);
+    result.family = result.demangled == name ? name : result.demangled.substr(0, result.demangled.find('<'));
+    result.kind = classOf(result.family);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string_view toString(KernelClass kind) {
+  constexpr std::array<std::string_view, 5> names{"reduction", "other", "Dslash", "BLAS", "copy"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+const std::string& demangled(const std::string& name) { return analysed(name).demangled; }
+
+const std::string& familyName(const std::string& name) { return analysed(name).family; }
+
+KernelClass guessClass(const std::string& name) { return analysed(name).kind; }
 
 }  // namespace reprotune::tools

@@ -11,10 +11,10 @@ enum class KernelClass { reduction, other, dslash, blas, copy };
 std::string_view toString(KernelClass kind);
 
 /// The C++ type that a name encodes, or else the name itself.
-std::string demangled(const std::string& name);
+const std::string& demangled(const std::string& name);
 
 /// Demangled, without template arguments: what a kernel's variants have in common.
-std::string familyName(const std::string& name);
+const std::string& familyName(const std::string& name);
 
 /// A guess from the words in one of QUDA's kernel names.
 KernelClass guessClass(const std::string& name);

@@ -27,12 +27,6 @@ int setLock(const File& file, short type) {
   return fcntl(file.descriptor(), F_OFD_SETLK, &wholeFile);
 }
 
-std::filesystem::path withoutLinks(const std::filesystem::path& path) {
-  std::error_code failed;
-  const std::filesystem::path resolved = std::filesystem::weakly_canonical(path, failed);
-  return failed ? path : resolved;
-}
-
 }  // namespace
 
 FileError::FileError(std::string_view action, const std::filesystem::path& path, int code)
@@ -109,20 +103,29 @@ bool FileLock::tryLock() {
 
 void FileLock::lock(std::chrono::duration<double> patience) {
   // The kernel's own wait has no deadline, so this polls.
-  constexpr std::chrono::microseconds longestPause{20000};
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  for (std::chrono::microseconds pause{100}; !tryLock(); pause = std::min(2 * pause, longestPause)) {
-    if (std::chrono::steady_clock::now() >= deadline) {
-      throw Error(
-          fmt::format("{} has been locked for {:g} s; end or resume the process that holds it, and leave the file",
-                      printable(path_.native()), patience.count()));
-    }
-    std::this_thread::sleep_for(pause);
-  }
+  if (retryFor(patience, [&] { return tryLock(); })) return;
+  throw Error(fmt::format("{} has been locked for {:g} s; end or resume the process that holds it, and leave the file",
+                          printable(path_.native()), patience.count()));
 }
 
 // Closing is not enough: a child forked meanwhile shares the open file, and would keep the lock.
 void FileLock::unlock() noexcept { setLock(file_, F_UNLCK); }
+
+bool retryFor(std::chrono::duration<double> patience, FunctionRef<bool()> attempt) {
+  constexpr std::chrono::microseconds longestPause{20000};
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (std::chrono::microseconds pause{100}; !attempt(); pause = std::min(2 * pause, longestPause)) {
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
+}
+
+std::filesystem::path withoutLinks(const std::filesystem::path& path) {
+  std::error_code failed;
+  const std::filesystem::path resolved = std::filesystem::weakly_canonical(path, failed);
+  return failed ? path : resolved;
+}
 
 std::filesystem::path lockPathOf(const std::filesystem::path& cacheFile) { return withoutLinks(cacheFile) += ".lock"; }
 

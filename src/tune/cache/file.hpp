@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <reprotune/error.hpp>
+#include <reprotune/function_ref.hpp>
 
 namespace reprotune::detail {
 
@@ -75,6 +76,12 @@ class FileLock {
 };
 
 constexpr std::chrono::seconds defaultLockPatience{60};
+
+/// Calls `attempt`, with growing pauses, until it succeeds or patience runs out. Returns whether it succeeded.
+bool retryFor(std::chrono::duration<double> patience, FunctionRef<bool()> attempt);
+
+/// The path with its symbolic links resolved, as far as it exists.
+std::filesystem::path withoutLinks(const std::filesystem::path& path);
 
 /// The file whose lock guards a cache file.
 std::filesystem::path lockPathOf(const std::filesystem::path& cacheFile);

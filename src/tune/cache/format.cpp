@@ -85,7 +85,7 @@ void parseCache(std::string_view text, std::string_view source, EntrySink onEntr
       if (auto* entry = std::get_if<Entry>(&object)) {
         onEntry(line, std::move(*entry));
       } else if (const std::int64_t version = std::get<CacheHeader>(object).version; version > cacheFormatVersion) {
-        throw Error(
+        throw NewerCache(
             fmt::format("{}:{}: this is {} version {}, but reprotune {} reads version {}; the file is left alone: "
                         "use a newer reprotune, or another cache",
                         source, line, cacheFormatName, version, REPROTUNE_VERSION, cacheFormatVersion));

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <reprotune/error.hpp>
 #include <reprotune/function_ref.hpp>
 
 #include "tune/cache/entry.hpp"
@@ -28,6 +29,12 @@ std::string formatKey(const EntryKey& key);
 // The inverses. They throw `Error` with the cause.
 Entry parseEntry(std::string_view text);
 EntryKey parseKey(std::string_view text);
+
+/// The file was written in a newer format, and must be left alone.
+class NewerCache : public Error {
+ public:
+  using Error::Error;
+};
 
 struct DamagedLine {
   std::size_t line;  ///< From 1.

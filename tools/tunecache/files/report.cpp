@@ -1,0 +1,225 @@
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "tune/text.hpp"
+#include "tunecache/commands.hpp"
+#include "tunecache/files/figures.hpp"
+#include "tunecache/files/output_file.hpp"
+#include "tunecache/kernel_name.hpp"
+
+namespace reprotune::tools {
+namespace {
+
+#include "report_assets.inc"
+
+struct ReportOptions {
+  std::string cache;
+  std::optional<std::string> other;
+  std::string output = "report.html";
+};
+
+/// Every text from a cache or a path passes through here on its way into the page.
+std::string html(std::string_view text) {
+  std::string result;
+  for (const char c : detail::printable(text)) {
+    if (std::string_view("&<>\"'").find(c) == std::string_view::npos) {
+      result += c;
+    } else {
+      result += fmt::format("&#{};", static_cast<int>(c));
+    }
+  }
+  return result;
+}
+
+std::string textCell(std::string_view text) { return fmt::format("<td>{}</td>", html(text)); }
+
+/// Shown on one line until it is clicked.
+std::string longCell(std::string_view text) { return fmt::format("<td class=long>{}</td>", html(text)); }
+
+std::string numberCell(double value, std::string_view text) {
+  return fmt::format(R"(<td class=number data-value="{}">{}</td>)", value, html(text));
+}
+
+/// A bar from 0 to `solid`, and a paler one on to `pale`, on a scale that ends at `full`.
+std::string barCell(double solid, double pale, double full) {
+  const auto percent = [&](double value) { return full > 0 ? std::clamp(100 * (value / full), 0.0, 100.0) : 0; };
+  return fmt::format(R"(<td class=bar data-value="{}"><b style="width:{:.1f}%"></b><i style="width:{:.1f}%"></i></td>)",
+                     solid, percent(solid), percent(pale - solid));
+}
+
+std::string keyCells(const Row& row) {
+  const detail::EntryKey& key = row.entry.key;
+  return longCell(demangled(key.name)) + textCell(key.volume) + longCell(key.aux) + longCell(variantText(row)) +
+         textCell(classText(row));
+}
+
+std::string section(std::string_view id, std::string_view title, std::string_view note,
+                    std::initializer_list<std::string_view> columns, const std::string& rows) {
+  std::string text = fmt::format("<section id={}><h2>{}</h2><p>{}</p>\n", id, title, note);
+  if (rows.empty()) return text + "</section>\n";
+  text += "<div><table><thead><tr>";
+  for (const std::string_view column : columns) text += fmt::format("<th><button>{}</button></th>", column);
+  return fmt::format("{}</tr></thead>\n<tbody>\n{}</tbody></table></div></section>\n", text, rows);
+}
+
+struct Family {
+  std::string_view name;
+  std::vector<const Row*> rows;
+  double figure = 0;  ///< What a section orders families by.
+};
+
+/// The kernels whose figure is above 0, the largest first.
+std::vector<Family> familiesBy(const CacheFile& cache, FunctionRef<double(std::span<const Row* const>)> figureOf) {
+  std::map<std::string_view, std::vector<const Row*>> byName;
+  for (const Row& row : cache.rows) byName[familyName(row.entry.key.name)].push_back(&row);
+  std::vector<Family> families;
+  for (const auto& [name, rows] : byName) {
+    if (const double figure = figureOf(rows); figure > 0) families.push_back({name, rows, figure});
+  }
+  std::stable_sort(families.begin(), families.end(),
+                   [](const Family& a, const Family& b) { return a.figure > b.figure; });
+  return families;
+}
+
+std::string countCell(const Family& family) {
+  return numberCell(family.rows.size(), std::to_string(family.rows.size()));
+}
+
+std::string tuningSection(const CacheFile& cache) {
+  const std::vector<Family> families = familiesBy(cache, [](auto rows) { return tuningSecondsOf(rows); });
+  const double total = tuningSecondsOf(cache.allRows());
+  std::string rows;
+  for (const Family& family : families) {
+    const double seconds = family.figure;
+    rows += "<tr>" + longCell(family.name) + countCell(family) + numberCell(seconds, durationText(seconds)) +
+            numberCell(seconds, fmt::format("{:.0f}%", 100 * seconds / total)) +
+            barCell(seconds, seconds, families.front().figure) + "</tr>\n";
+  }
+  return section("tuning", "Where tuning time went",
+                 rows.empty() ? "This cache does not record tuning times." : "Summed over each kernel's entries.",
+                 {"kernel", "entries", "tuning", "share", "time"}, rows);
+}
+
+/// The median and the best of the rates that are given.
+std::pair<double, double> typicalAndBest(std::span<const Row* const> rows, double detail::Entry::*rate) {
+  std::vector<double> rates;
+  for (const Row* row : rows) {
+    if (row->entry.*rate > 0) rates.push_back(row->entry.*rate);
+  }
+  if (rates.empty()) return {};
+  std::sort(rates.begin(), rates.end());
+  return {rates[(rates.size() - 1) / 2] / 2 + rates[rates.size() / 2] / 2, rates.back()};
+}
+
+std::string rateSection(const CacheFile& cache) {
+  const auto bestBytes = [](auto rows) { return typicalAndBest(rows, &detail::Entry::gbytes).second; };
+  const auto bestFlops = [](auto rows) { return typicalAndBest(rows, &detail::Entry::gflops).second; };
+  const double scale = bestBytes(cache.allRows());
+  std::string rows;
+  // A kernel that counts only its flops still gets a row, at the end.
+  for (const Family& family : familiesBy(cache, [&](auto of) { return bestBytes(of) + 1e-30 * bestFlops(of); })) {
+    const auto [median, best] = typicalAndBest(family.rows, &detail::Entry::gbytes);
+    const double flops = bestFlops(family.rows);
+    rows += "<tr>" + longCell(family.name) + numberCell(flops, rateText(flops)) + numberCell(median, rateText(median)) +
+            numberCell(best, rateText(best)) + barCell(median, best, scale) + "</tr>\n";
+  }
+  return section(
+      "rates", "Rates by kernel",
+      rows.empty() ? "This cache does not record rates." : "The dark bar is the median entry, the pale one the best.",
+      {"kernel", "best Gflop/s", "median GB/s", "best GB/s", "bandwidth"}, rows);
+}
+
+std::string differenceSection(const CacheFile& cache, const CacheFile& other) {
+  const std::vector<Difference> all = differences(cache, other);
+  std::string rows;
+  std::size_t suspects = 0;
+  for (const Difference& d : all) {
+    const double ratio = d.before != nullptr && d.after != nullptr ? speedup(*d.before, *d.after).value_or(1) : 1;
+    suspects += d.canChangeBits() ? 1 : 0;
+    rows += (d.canChangeBits() ? "<tr class=suspect><td>can change</td>" : "<tr><td></td>") + textCell(kindText(d)) +
+            keyCells(d.either()) + longCell(changeText(d)) + numberCell(ratio, speedText(d)) + "</tr>\n";
+  }
+  const std::string name = html(other.path.native());
+  return section("differences", "Differences",
+                 all.empty() ? name + " makes the same decisions."
+                             : fmt::format("{} differs in {}, of which {} can change bits.", name,
+                                           entryCount(all.size()), suspects),
+                 {"bits", "entry", "kernel", "volume", "aux", "variant", "class", "parameters", "speed"}, rows);
+}
+
+std::string entrySection(const CacheFile& cache) {
+  std::string rows;
+  for (const Row& row : cache.rows) {
+    const detail::Entry& e = row.entry;
+    const Candidate& c = e.candidate;
+    rows += "<tr>" + keyCells(row) + numberCell(c.block.count(), toString(c.block)) +
+            numberCell(c.grid.count(), toString(c.grid)) + numberCell(c.sharedBytes, std::to_string(c.sharedBytes)) +
+            longCell(knobText(row)) + numberCell(e.seconds, durationText(e.seconds)) +
+            numberCell(e.gflops, rateText(e.gflops)) + numberCell(e.gbytes, rateText(e.gbytes)) +
+            numberCell(e.tuningSeconds, durationText(e.tuningSeconds)) + longCell(noteText(row)) + "</tr>\n";
+  }
+  return section("entries", "Entries",
+                 rows.empty() ? "There are none." : "Click a heading to sort, and a cut text to see it all.",
+                 {"kernel", "volume", "aux", "variant", "class", "block", "grid", "shared", "knobs", "time", "Gflop/s",
+                  "GB/s", "tuning", "note"},
+                 rows);
+}
+
+std::string summaryOf(const CacheFile& cache) {
+  const auto count = [&](bool (Row::*test)() const) {
+    return std::count_if(cache.rows.begin(), cache.rows.end(), [&](const Row& row) { return (row.*test)(); });
+  };
+  std::string text =
+      fmt::format("{}, of which {} can change bits.", entryCount(cache.rows.size()), count(&Row::canChangeBits));
+  if (const double seconds = tuningSecondsOf(cache.allRows()); seconds > 0)
+    text += " Tuning took " + durationText(seconds) + '.';
+  if (count(&Row::isGuess) > 0) text += " A class with a question mark is a guess from the kernel's name.";
+  if (!cache.damaged.empty()) text += fmt::format(" Damaged lines left out: {}.", cache.damaged.size());
+  return text;
+}
+
+std::string reportPage(const CacheFile& cache, const std::optional<CacheFile>& other) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang=en><head><meta charset=utf-8><meta name=viewport content="width=device-width, initial-scale=1">
+<title>Tune cache {0}</title>
+<style>{1}</style></head>
+<body><header><div><h1>{0}</h1><p>{2}</p></div>
+<input id=filter type=search placeholder="Filter rows" aria-label="Filter rows"></header>
+<main>
+{3}{4}{5}{6}</main>
+<script>{7}</script></body></html>
+)",
+                     html(cache.path.native()), reportStyle, summaryOf(cache), tuningSection(cache), rateSection(cache),
+                     other ? differenceSection(cache, *other) : "", entrySection(cache), reportScript);
+}
+
+int writeReport(const ReportOptions& options, const Commands& commands) {
+  const CacheFile cache = commands.load(options.cache);
+  const std::optional<CacheFile> other = options.other ? std::optional(commands.load(*options.other)) : std::nullopt;
+  const OutputFile output(options.output, defaultWaitSeconds);
+  if (formatByExtension(output.path()) || output.isSameAs(cache.path) || (other && output.isSameAs(other->path))) {
+    throw Error(fmt::format("{} is a cache's name; -o takes the page's, such as report.html", options.output));
+  }
+  output.write(reportPage(cache, other));
+  if (commands.json()) printJson({{"file", options.output}, {"entries", cache.rows.size()}});
+  commands.program().say("wrote " + options.output);
+  return exitSuccess;
+}
+
+}  // namespace
+
+void addReportCommand(Commands& commands) {
+  const auto options = std::make_shared<ReportOptions>();
+  CLI::App& command = commands.add("report", "Write one self-contained HTML page about a cache",
+                                   [options, &commands] { return writeReport(*options, commands); });
+  command.add_option("CACHE", options->cache, "A cache file or its directory")->required();
+  command.add_option("OTHER", options->other, "A later cache, whose differences the page lists");
+  command.add_option("-o,--output", options->output, "The page")->capture_default_str();
+}
+
+}  // namespace reprotune::tools
