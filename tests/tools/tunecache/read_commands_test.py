@@ -1,0 +1,195 @@
+"""tunecache show, check, diff and report."""
+
+import csv
+import io
+import os
+from html.parser import HTMLParser
+from unittest import mock
+
+import programs
+from cache_files import AXPY, HEADER, NORM, QUDA_HEAD, FileCommandTest, entry, quda_row
+
+HOSTILE = '=1+1\x1b[2J<script>alert("x")</script>\n\x9b'
+
+
+class Show(FileCommandTest):
+    def test_json_has_the_caches_fields(self):
+        self.write("d/tunecache.jsonl", HEADER, entry("dot", 64, knobs={"unroll": 4}, tuning_seconds=1.5, note="mine"))
+        shown = self.result("show", "d")
+        expected = {"name": "dot", "volume": "4096", "aux": "", "device": "H100", "numerics": "orderDependent"}
+        expected |= {"block": [64, 1, 1], "grid": [8, 1, 1], "shared_bytes": 0, "knobs": {"unroll": 4}, "note": "mine"}
+        self.assertEqual({field: shown["entries"][0][field] for field in expected}, expected)
+        self.assertEqual(shown["tuning_seconds"], 1.5)
+
+    def test_qudas_names_are_demangled_and_their_classes_guessed(self):
+        expected = {
+            NORM: ("quda::blas::Norm2<double, float>", "reduction"),
+            AXPY: ("quda::blas::axpy_<float>", "BLAS"),
+            "N4quda11axpyCGNorm2IfEE": ("quda::axpyCGNorm2<float>", "reduction"),
+            "12N4quda4blas11multicaxpy_IfEE": ("quda::blas::multicaxpy_<float> (12)", "BLAS"),
+            "N4quda6WilsonINS_7NormArgEEE": ("quda::Wilson<quda::NormArg>", "Dslash"),
+            "N4quda14PackFaceWilsonIfEE": ("quda::PackFaceWilson<float>", "copy"),
+            "d": ("d", "other"),
+        }
+        self.write("d/tunecache.tsv", QUDA_HEAD, *map(quda_row, expected))
+        entries = self.result("show", "d")["entries"]
+        self.assertEqual({e["name"]: (e["demangled"], e["class"]) for e in entries}, expected)
+        self.assertEqual({(e["numerics"], e["class_is_guess"]) for e in entries}, {(None, True)})
+        self.assertRegex(self.tunecache("show", "d").stdout, r"(?s)reduction\?.*7 entries; tuning took 3.5 s")
+
+    def test_a_name_that_would_demangle_to_gigabytes_is_left_alone(self):
+        name = "N1a1bIi" + "".join(f"S0_IS{c}_S{c}_E" for c in "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") + "EE"
+        self.assertEqual(self.result("show", self.write("c.jsonl", entry(name)))["entries"][0]["demangled"], name)
+
+    def test_filters_and_sorts(self):
+        cache = self.write(
+            "c.jsonl",
+            entry("axpy", volume="512", seconds=1, numerics="invariant"),
+            entry("dot", volume="10000", seconds=3, pinned=True),
+            entry("dot2", volume="4096", seconds=2),
+        )
+        for options, names in {
+            "--match ^dot$": ["dot"],
+            r"--match ^\d{3}$": ["axpy"],
+            "--class INVARIANT,racy": ["axpy"],
+            "--pinned": ["dot"],
+            "--sort volume": ["axpy", "dot2", "dot"],
+            "--sort time --limit 2": ["dot", "dot2"],
+            "--reverse --match dot": ["dot2", "dot"],
+        }.items():
+            self.assertEqual([name for name, _ in self.decisions(*options.split(), cache)], names, options)
+
+    def test_the_table_fits_the_terminal(self):
+        cache = self.write("c.tsv", QUDA_HEAD, quda_row("kernel" + "é" * 300, aux="a," * 100), quda_row(NORM))
+        for width in (40, 80, 132):
+            with mock.patch.dict(os.environ, COLUMNS=str(width)):
+                lines = self.tunecache("show", cache).stdout.splitlines()
+            self.assertLessEqual(max(map(len, lines)), width)
+            self.assertRegex(lines[1], r"^kernelé+… +8x8x8x8 .* 128 ")
+        self.assertIn("é" * 300, self.tunecache("show", cache, "--width", 0).stdout)
+
+    def test_keys_stay_text_in_a_terminal_and_a_spreadsheet(self):
+        cache = self.write("c.jsonl", entry(HOSTILE), entry("\x9b\xff", encoding="latin1"))
+        for arguments, status in ((["show", cache], 0), (["diff", cache, self.write("e.jsonl", HEADER)], 1)):
+            text = self.tunecache(*arguments, status=status).stdout
+            self.assertNotRegex(text, "[\x1b\x9b]")
+            self.assertIn(r"\x9b\xff", text)
+        rows = list(csv.DictReader(io.StringIO(self.tunecache("show", cache, "--csv").stdout)))
+        self.assertEqual(rows[0]["kernel"], r"""'=1+1\x1b[2J<script>alert("x")</script>\n\u009b""")
+
+    def test_bad_input_exits_2_and_says_why(self):
+        self.write("empty/other.txt", "x")
+        self.write("new.jsonl", '{"format":"reprotune-tunecache","version":2}')
+        self.write("c.jsonl", HEADER)
+        for arguments, cause in {
+            "show absent": "cannot read absent",
+            "show empty": "holds neither",
+            "show empty/other.txt": "other.txt:1: this is neither",
+            "show new.jsonl": "version 2",
+            "show c.jsonl --match (": "regular expression",
+            "show c.jsonl --sort colour": "colour",
+            "": "command is required",
+        }.items():
+            self.assertIn(cause, self.tunecache(*arguments.split(), status=2).stderr)
+
+
+class Check(FileCommandTest):
+    def problems(self, cache):
+        return [(p["line"], p["kind"]) for p in self.result("check", cache, status=1)["problems"]]
+
+    def test_names_each_problem_with_its_line(self):
+        lines = [entry("a"), "junk\n", entry("a"), entry("b", 2048), entry("c", grid=[1, 0, 1]), entry("a", 64)]
+        cache = self.write("c.jsonl", HEADER, *lines, entry("d", shared_bytes=10**6), entry("e", grid=[1, 70000, 1]))
+        kinds = ["damaged", "duplicate", "impossible", "impossible", "duplicate", "impossible", "impossible"]
+        self.assertEqual(self.problems(cache), list(enumerate(kinds, start=3)))
+        self.assertIn("c.jsonl:5: impossible: 'b' [4096]: block 2048", self.tunecache("check", cache, status=1).stdout)
+
+    def test_a_replaced_entry_and_an_empty_aux_are_no_problems(self):
+        self.tunecache("check", self.write("c.jsonl", HEADER, entry("a", 2048), entry("a", generation=1)))
+        self.tunecache("check", self.write("c.tsv", QUDA_HEAD, quda_row(NORM, aux="")))
+
+    def test_finds_rows_that_quda_shifted(self):
+        cache = self.write("c.tsv", QUDA_HEAD, quda_row(AXPY), quda_row(NORM, block=0, aux="192"), quda_row(AXPY, 64))
+        self.assertEqual(self.problems(cache), [(5, "shifted"), (6, "duplicate")])
+        self.assertIn((AXPY, 64), self.decisions(cache))
+
+
+class Diff(FileCommandTest):
+    def test_lists_what_can_change_bits_first(self):
+        same = {"numerics": "invariant"}
+        a = self.write("a.jsonl", entry("axpy", **same), entry("dot", seconds=3e-6), entry("old"), entry("same"))
+        b = self.write(
+            "b.jsonl", entry("axpy", 64, **same), entry("dot", 32, seconds=2e-6), entry("new"), entry("same")
+        )
+        found = self.result("diff", a, b, status=1)
+        self.assertEqual([[e["name"] for e in found[kind]] for kind in found], [["new"], ["old"], ["dot", "axpy"]])
+        dot, axpy = found["changed"]
+        self.assertEqual((dot["before"]["block"][0], dot["after"]["block"][0]), (128, 32))
+        self.assertEqual((dot["can_change_bits"], axpy["can_change_bits"], axpy["speedup"]), (True, False, None))
+        self.assertAlmostEqual(dot["speedup"], 1.5)
+        text = self.tunecache("diff", a, b, status=1).stdout
+        self.assertRegex(text, r"(?s)Can change bits.*dot .*block 128 → 32 +\+50%.*Cannot change bits.*axpy")
+
+    def test_times_dates_and_order_are_no_difference(self):
+        a = self.write("a.tsv", QUDA_HEAD, quda_row(NORM), quda_row(AXPY))
+        b = self.write("b.tsv", QUDA_HEAD, quda_row(AXPY, time="0.5"), quda_row(NORM, day=19))
+        self.assertEqual(self.result("diff", a, b), {"added": [], "removed": [], "changed": []})
+
+    def test_a_knob_is_a_difference(self):
+        a = self.write("a.jsonl", entry("k", knobs={"unroll": 2, "load": "wide"}))
+        b = self.write("b.jsonl", entry("k", knobs={"unroll": 4}))
+        self.assertIn("load wide → none, unroll 2 → 4", self.tunecache("diff", a, b, status=1).stdout)
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+class Report(FileCommandTest):
+    def test_is_one_page_in_which_keys_stay_text(self):
+        a = self.write("<i>.jsonl", entry(HOSTILE, tuning_seconds=3), entry("dot", tuning_seconds=1, gbytes=250))
+        self.tunecache("report", a, self.write("b.jsonl", entry("dot", 64, gbytes=500)), "-o", "r.html")
+        text = (self.dir / "r.html").read_text()
+        page = Page(text)
+        self.assertEqual((page.tags.count("script"), page.tags.count("table")), (1, 4))
+        self.assertNotRegex(text, r"\b(src|href)=|url\(")
+        for cell in (
+            r'=1+1\x1b[2J<script>alert("x")</script>\n\u009b',
+            str(a),
+            "75%",
+            "250",
+            "block 128 → 64",
+            "+100%",
+        ):
+            self.assertIn(cell, page.texts)
+
+    def test_never_replaces_a_cache(self):
+        cache = self.write("c.jsonl", entry("a"))
+        self.tunecache("report", cache, "-o", cache, status=2)
+        self.assertEqual(cache.read_text(), entry("a"))
+
+
+@programs.needs_data
+class RealQudaCaches(FileCommandTest):
+    def test_read_alike_however_they_were_saved_and_survive_conversion(self):
+        files = sorted((programs.DATA / "quda-caches").glob("tunecache*.tsv"))
+        self.assertEqual([self.result("check", file)["entries"] for file in files], [28, 438, 363, 59, 0, 12])
+        for file in files:
+            text = file.read_text()
+            for saved in (text, text.replace("\n", "\r\n"), text.replace("\t", " "), text.replace("\n", "\n\n")):
+                self.tunecache("convert", self.write("in.tsv", saved), "ours.jsonl")
+                self.tunecache("convert", "ours.jsonl", "back.tsv")
+                self.assertEqual((self.dir / "back.tsv").read_text(), text, file.name)
+
+
+if __name__ == "__main__":
+    programs.main()

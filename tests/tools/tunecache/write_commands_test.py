@@ -1,0 +1,150 @@
+"""tunecache merge, remove, fmt and convert."""
+
+import fcntl
+import os
+import subprocess
+
+import programs
+from cache_files import AXPY, HEADER, NORM, QUDA_HEAD, FileCommandTest, entry, quda_row
+
+
+class Merge(FileCommandTest):
+    def test_gives_the_union_with_the_faster_of_harmless_rivals(self):
+        a = self.write("a.jsonl", entry("a"), entry("copy", 32, numerics="invariant", seconds=2), entry("dot"))
+        b = self.write("b.jsonl", entry("b"), entry("copy", 64, numerics="invariant", seconds=1), entry("dot"))
+        self.tunecache("merge", a, b, self.write("c.jsonl", entry("c")), "-o", "out.jsonl")
+        self.assertEqual(self.decisions("out.jsonl"), [("a", 128), ("b", 128), ("c", 128), ("copy", 64), ("dot", 128)])
+        self.assertEqual(len(list(self.dir.iterdir())), 4)
+
+    def test_a_conflict_that_can_change_bits_needs_a_side(self):
+        inputs = [self.write(f"{b}.jsonl", entry("dot", b, seconds=s)) for b, s in ((32, 2), (64, 1), (256, 3))]
+        stopped = self.tunecache("merge", *inputs, "-o", "out.jsonl", status=1)
+        self.assertRegex(stopped.stderr, r"(?s)64.jsonl:1 conflicts with .*32.jsonl:1 for 'dot'.*--prefer")
+        self.assertFalse((self.dir / "out.jsonl").exists())
+        for side, block in (("first", 32), ("faster", 64), ("last", 256)):
+            self.assertTrue(self.result("merge", *inputs, "-o", "out.jsonl", "--prefer", side)["written"])
+            self.assertEqual(self.decisions("out.jsonl"), [("dot", block)])
+
+    def test_a_later_generation_wins_and_is_named(self):
+        a, b = self.write("a.jsonl", entry("dot", 32, generation=1)), self.write("b.jsonl", entry("dot", 64))
+        self.assertIn("a.jsonl:1 is kept over", self.tunecache("merge", b, a, "-o", "new/").stderr)
+        self.assertEqual(self.decisions("new/tunecache.jsonl"), [("dot", 32)])
+
+    def test_into_one_of_its_inputs_keeps_damaged_lines(self):
+        self.write("live/tunecache.jsonl", HEADER, "junk\n", entry("a"))
+        self.tunecache("merge", "live", self.write("b.jsonl", entry("b")), "-o", "live")
+        self.assertEqual(self.decisions("live"), [("a", 128), ("b", 128)])
+        self.assertIn("junk\n", (self.dir / "live/tunecache.jsonl").read_text())
+
+    def test_qudas_files_keep_line_1_and_need_the_same_columns(self):
+        a = self.write("a.tsv", QUDA_HEAD, quda_row(AXPY))
+        b = self.write("b.tsv", QUDA_HEAD.replace("sm_61", "sm_70"), quda_row(NORM))
+        self.assertIn("another build", self.tunecache("merge", a, b, "-o", "out.tsv").stderr)
+        self.assertEqual((self.dir / "out.tsv").read_text(), QUDA_HEAD + quda_row(NORM) + quda_row(AXPY))
+        self.tunecache("merge", b, self.write("c.tsv", QUDA_HEAD, quda_row(NORM, 64)), "-o", "out.tsv", status=1)
+        older = self.write("older.tsv", QUDA_HEAD.replace("\taux.w", ""))
+        self.assertIn("different columns", self.tunecache("merge", a, older, "-o", "out.tsv", status=2).stderr)
+
+
+class Remove(FileCommandTest):
+    def test_takes_every_generation_of_a_key_and_nothing_else(self):
+        lines = [entry("dot"), entry("dot", 64, generation=1), entry("axpy", note="mine"), "junk\n"]
+        cache = self.write("c.jsonl", HEADER, *lines)
+        self.assertEqual(len(self.result("remove", cache, "--match", "dot", "--dry-run")["removed"]), 1)
+        self.tunecache("remove", cache, "--match", "absent")
+        self.assertEqual(cache.read_text(), HEADER + "".join(lines))
+        self.tunecache("remove", cache, "--match", "dot")
+        self.assertEqual(self.decisions(cache), [("axpy", 128)])
+        self.assertTrue(cache.read_text().endswith('"note":"mine"}\njunk\n'))
+
+    def test_matches_demangled_names_and_leaves_qudas_other_rows_as_they_were(self):
+        cache = self.write("d/tunecache.tsv", QUDA_HEAD, quda_row(NORM), quda_row(AXPY, 64), quda_row(AXPY, 32))
+        self.tunecache("remove", "d", "--match", "blas::Norm2<")
+        self.assertEqual(cache.read_text(), QUDA_HEAD + quda_row(AXPY, 64) + quda_row(AXPY, 32))
+        self.assertEqual(os.listdir(cache.parent), ["tunecache.tsv"])
+
+    def test_never_empties_a_cache_by_accident(self):
+        cache = self.write("c.jsonl", entry("a"))
+        self.tunecache("remove", cache, status=2)
+        self.tunecache("remove", cache, "--match", "", status=2)
+        self.assertEqual(cache.read_text(), entry("a"))
+
+
+class Fmt(FileCommandTest):
+    def test_gives_one_text_for_the_same_decisions(self):
+        header = '{"format":"reprotune-tunecache","version":1,"owner":"lab"}\n'
+        lines = [entry("b"), entry("a", 32), entry("a", 64, generation=1), entry("b")]
+        one = self.write("one.jsonl", header, *lines)
+        two = self.write("two.jsonl", ("\ufeff" + header + "\n".join(lines[::-1]) + header).replace("\n", "\r\n"))
+        self.tunecache("fmt", one, "--check", status=1)
+        for cache in (one, two):
+            self.assertEqual(self.result("fmt", cache)["dropped"], 2)
+            self.tunecache("fmt", cache, "--check")
+        self.assertEqual(one.read_bytes(), two.read_bytes())
+        self.assertTrue(one.read_text().startswith(header + '{"name":"a"'))
+        self.assertEqual(self.decisions(one), [("a", 64), ("b", 128)])
+
+    def test_drops_damaged_lines_only_when_asked(self):
+        cache = self.write("c.jsonl", '{"name":"to', "\n", entry("a"))
+        self.tunecache("fmt", cache)
+        self.assertTrue(cache.read_text().endswith('\n{"name":"to\n'))
+        self.tunecache("fmt", cache, "--drop-damaged")
+        self.tunecache("check", cache)
+
+
+class Convert(FileCommandTest):
+    def test_qudas_file_comes_back_even_after_a_rewrite(self):
+        original = self.write("q.tsv", QUDA_HEAD, quda_row(NORM, aux=""), quda_row(AXPY, time="1.50e-05"))
+        self.tunecache("convert", original, "q.jsonl")
+        self.tunecache("diff", original, "q.jsonl")
+        self.tunecache("fmt", "q.jsonl")
+        self.tunecache("convert", "q.jsonl", "back.TSV")
+        self.assertEqual((self.dir / "back.TSV").read_text(), original.read_text())
+
+    def test_our_file_comes_back(self):
+        original = self.write("c.jsonl", entry("a b", knobs={"load": "wide"}), entry("a b", 64, device="A100"))
+        self.tunecache("convert", original, "c.tsv")
+        self.tunecache("convert", "c.tsv", "back.jsonl")
+        self.assertEqual(self.result("diff", original, "back.jsonl"), {"added": [], "removed": [], "changed": []})
+
+    def test_refuses_outputs_that_it_should_not_replace(self):
+        cache = self.write("c.jsonl", entry("a"))
+        newer = self.write("newer.jsonl", HEADER.replace("1", "2"))
+        os.mkfifo(self.dir / "pipe.tsv")
+        causes = {"c.txt": "must end in", cache: "same file", newer: "version 2", "pipe.tsv": "not a regular file"}
+        for output, cause in causes.items():
+            self.assertIn(cause, self.tunecache("convert", cache, output, status=2).stderr)
+        self.assertEqual(newer.read_text(), HEADER.replace("1", "2"))
+
+
+class RunningJobs(FileCommandTest):
+    def test_a_commit_made_under_the_lock_survives_a_waiting_command(self):
+        cache = self.write("d/tunecache.jsonl", HEADER, entry("b"))
+        with open(self.dir / "d/tunecache.jsonl.lock", "w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            command = [programs.BIN / "tunecache", "fmt", cache, "--wait", "400"]
+            waiting = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+            self.assertIn("locked", self.tunecache("fmt", "d", "--wait", "0.05", status=2).stderr)
+            self.assertEqual(cache.read_text(), HEADER + entry("b"))
+            with open(cache, "a") as file:
+                file.write(entry("a"))
+        self.assertEqual(waiting.wait(), 0)
+        self.assertEqual(self.decisions(cache, "--sort", "line"), [("a", 128), ("b", 128)])
+
+    def test_qudas_lock_is_respected_and_left_in_place(self):
+        cache = self.write("d/tunecache.tsv", QUDA_HEAD, quda_row(NORM))
+        lock = self.write("d/tunecache.lock")
+        self.assertIn("tunecache.lock", self.tunecache("remove", "d", "--match", "Norm", "--wait", 0, status=2).stderr)
+        self.assertTrue(lock.exists())
+        self.assertEqual(cache.read_text(), QUDA_HEAD + quda_row(NORM))
+
+    def test_commands_on_one_file_lose_none_of_each_others_edits(self):
+        cache = self.write("c.jsonl", *(entry(f"k{i}") for i in range(9)))
+        commands = [[programs.BIN / "tunecache", "remove", cache, "--match", f"k{i}"] for i in range(8)]
+        running = [subprocess.Popen(c, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for c in commands]
+        self.assertEqual([process.wait() for process in running], [0] * 8)
+        self.assertEqual(self.decisions(cache), [("k8", 128)])
+
+
+if __name__ == "__main__":
+    programs.main()
