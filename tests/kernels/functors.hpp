@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include <reprotune/queue.hpp>
+
+/// Functors as a user would write them. They are in a file of their own because nvcc is slow on GoogleTest.
+namespace reprotune::test {
+
+/// Adds 1 to each x, and returns the sums of the new x, of their squares, and of 1.
+std::array<double, 3> incrementAndMoments(Queue& queue, std::size_t n, double* x);
+
+/// The sum of the indices below n, modulo 1024.
+double sumOfResidues(Queue& queue, std::size_t n, Determinism level);
+
+}  // namespace reprotune::test
