@@ -1,4 +1,5 @@
-# Declares tests. Labels: `core` runs under the sanitizers too, `mpi` under each MPI, and `gpu` needs a GPU.
+# Declares tests. Labels: `core` runs under the sanitizers too, `mpi` under each MPI, `gpu` needs a GPU, and
+# `full_size` takes minutes there.
 
 set(REPROTUNE_SHARED_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
     "Public data sets that some tests read; those tests skip without it")
@@ -41,7 +42,8 @@ function(reprotune_register_test name)
     set(labels ${arg_LABELS})
     if(backend STREQUAL "cuda")
       set(test ${name}.cuda)
-      set(labels gpu)
+      list(REMOVE_ITEM labels core mpi)
+      list(APPEND labels gpu)
     endif()
     add_test(NAME ${test} COMMAND ${arg_COMMAND})
     set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS "${labels}"

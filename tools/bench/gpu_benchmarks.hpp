@@ -10,6 +10,7 @@
 /// The benchmarks that nvcc compiles. Their options are defined elsewhere, since CLI11 is slow to compile there.
 namespace reprotune::bench {
 
+void measureCg(Report& report, int side);
 void measureReductions(Report& report, const std::vector<int>& log2Sizes);
 
 }  // namespace reprotune::bench

@@ -1,14 +1,11 @@
 #include <atomic>
-#include <memory>
 #include <random>
 #include <vector>
-
-#include <CLI/CLI.hpp>
 
 #include <reprotune/host.hpp>
 #include <reprotune/reduce.hpp>
 
-#include "bench/gpu_benchmarks.hpp"
+#include "bench/bench.hpp"
 #include "bench/statistics.hpp"
 
 namespace reprotune::bench {
@@ -59,14 +56,5 @@ void runHostSum(Report& report) {
 }  // namespace
 
 Run defineHostSum(CLI::App& /*command*/) { return runHostSum; }
-
-Run defineReductions(CLI::App& command) {
-  const auto sizes = std::make_shared<std::vector<int>>(std::vector{10, 14, 18, 20, 22, 24, 27, 28});
-  command.add_option("--log2", *sizes, "The sizes, as powers of two")
-      ->delimiter(',')
-      ->check(CLI::Range(0, 28))
-      ->capture_default_str();
-  return [sizes](Report& report) { REPROTUNE_ON_GPU(report, "reductions", measureReductions(report, *sizes)); };
-}
 
 }  // namespace reprotune::bench
