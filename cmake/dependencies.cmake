@@ -1,8 +1,18 @@
 # Finds what the build needs, and sets REPROTUNE_HAS_CUDA and REPROTUNE_HAS_MPI. Nothing is downloaded.
 
 find_package(Threads REQUIRED)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
+# An enclosing project may have brought its own copies.
+if(NOT TARGET fmt::fmt)
+  find_package(fmt 9 REQUIRED)
+endif()
+if(NOT TARGET nlohmann_json::nlohmann_json)
+  find_package(nlohmann_json 3.11 REQUIRED)
+endif()
+
+# An enclosing project that has not enabled CUDA itself fails on any CUDA compile feature, once we enable it here.
+if(cuda_std_20 IN_LIST CMAKE_CUDA_COMPILE_FEATURES)
+  set(REPROTUNE_USERS_KNOW_CUDA_20 ON)
+endif()
 
 set(REPROTUNE_HAS_CUDA OFF)
 if(REPROTUNE_CUDA STREQUAL "AUTO")
@@ -27,7 +37,9 @@ endif()
 
 set(REPROTUNE_HAS_MPI OFF)
 if(REPROTUNE_MPI)
-  set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's removed C++ bindings")
+  if(PROJECT_IS_TOP_LEVEL)
+    set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's removed C++ bindings")
+  endif()
   if(REPROTUNE_MPI STREQUAL "AUTO")
     find_package(MPI 3 COMPONENTS CXX)
   else()

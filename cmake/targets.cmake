@@ -1,14 +1,23 @@
 # How this project's own targets are compiled. None of it reaches a consumer.
 
-# Warnings, sanitizers, and arithmetic without contraction, so that the host and the GPU round alike.
+# Arithmetic as written, so that the host and the GPU round alike. These flags also undo fast-math in CMAKE_*_FLAGS.
+function(reprotune_round_as_written target scope)
+  set(device --fmad=false --ftz=false --prec-div=true --prec-sqrt=true --expt-relaxed-constexpr)
+  target_compile_options(${target} ${scope}
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fno-fast-math;-ffp-contract=off>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:${device};-Xcompiler=-fno-fast-math,-ffp-contract=off>")
+endfunction()
+
+# Warnings, sanitizers and strict arithmetic.
 function(reprotune_configure target)
   set(warnings -Wall -Wextra -Wshadow $<$<BOOL:${REPROTUNE_WERROR}>:-Werror>)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON POSITION_INDEPENDENT_CODE ON)
   target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings};-Wpedantic;-fno-fast-math;-ffp-contract=off>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-Xcompiler=-Wall,-Wextra,-ffp-contract=off>"
+    "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings};-Wpedantic>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${REPROTUNE_WERROR}>>:-Werror=all-warnings;-Xcompiler=-Werror>")
+  reprotune_round_as_written(${target} PRIVATE)
   if(REPROTUNE_SANITIZE)
     target_compile_options(${target} PRIVATE
       "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${REPROTUNE_SANITIZE};-fno-sanitize-recover=all>")
@@ -25,18 +34,28 @@ function(reprotune_dual_sources target)
   endif()
 endfunction()
 
+# Makes reprotune_<name> public as reprotune::<name>.
+function(reprotune_export name)
+  add_library(reprotune::${name} ALIAS reprotune_${name})
+  set_target_properties(reprotune_${name} PROPERTIES EXPORT_NAME ${name})
+  if(REPROTUNE_INSTALL)
+    install(TARGETS reprotune_${name} EXPORT reprotuneTargets)
+  endif()
+endfunction()
+
 # reprotune::<name>, a static library that is installed.
 function(reprotune_add_library name)
   add_library(reprotune_${name} STATIC ${ARGN})
-  add_library(reprotune::${name} ALIAS reprotune_${name})
-  set_target_properties(reprotune_${name} PROPERTIES EXPORT_NAME ${name})
+  reprotune_export(${name})
   reprotune_configure(reprotune_${name})
+  if(REPROTUNE_USERS_KNOW_CUDA_20)
+    target_compile_features(reprotune_${name} INTERFACE $<BUILD_INTERFACE:cuda_std_20>)
+  endif()
   target_include_directories(reprotune_${name}
     PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>"
            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(reprotune_${name} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-  install(TARGETS reprotune_${name} EXPORT reprotuneTargets)
 endfunction()
 
 # A static library of a program's parts, which its tests link too. Includes are relative to tools/.
@@ -54,5 +73,7 @@ function(reprotune_add_program name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tools)
   target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json CLI11::CLI11)
   set_target_properties(${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ${name})
+  if(REPROTUNE_INSTALL)
+    install(TARGETS ${name})
+  endif()
 endfunction()

@@ -14,6 +14,11 @@ add_subdirectory(tune/search)
 add_subdirectory(tune/trace)
 add_subdirectory(tune/trial)
 
+# For users' functors, where the host and the GPU must give the same bits.
+add_library(reprotune_strict_math INTERFACE)
+reprotune_export(strict_math)
+reprotune_round_as_written(reprotune_strict_math INTERFACE)
+
 add_subdirectory(kernels)
 if(REPROTUNE_HAS_MPI)
   add_subdirectory(mpi)

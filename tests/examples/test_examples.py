@@ -1,0 +1,79 @@
+"""The examples check their own results. These tests run them, and check what they are meant to show."""
+
+import json
+import os
+import re
+import unittest
+
+from programs import BACKEND, ProgramTest, gpu_answers, main, needs_mpi
+
+HAS_CUDA = os.environ["REPROTUNE_TEST_HAS_CUDA"] == "ON"
+needs_gpu = unittest.skipUnless(BACKEND == "cuda", "it runs on the CUDA backend")
+
+
+class ExampleTest(ProgramTest):
+    def example(self, name, *arguments, **options):
+        return self.run_program(f"example-{name}", *arguments, **{"TUNE_BUDGET_MS": 50, **options})
+
+    def shuffled(self, name, seed, *arguments, **options):
+        return self.example(name, *arguments, SHUFFLE=seed, RESOURCE_PATH=self.dir / f"seed{seed}", **options)
+
+    def entries(self, directory="cache"):
+        return [json.loads(line) for line in (self.dir / directory / "tunecache.jsonl").read_text().splitlines()[1:]]
+
+
+class Sums(ExampleTest):
+    def test_ordinary_sums_depend_on_tuning_and_the_cache_repeats_them(self):
+        sums = {seed: self.shuffled("sums", seed, DETERMINISM="replay").stdout for seed in (1, 2, 3)}
+        self.assertEqual(len(set(sums.values())), 3)
+        for seed, first in sums.items():
+            again = self.example("sums", DETERMINISM="replay", RESOURCE_PATH=self.dir / f"seed{seed}")
+            self.assertEqual(again.stdout, first)
+            self.assertIn("from the cache", again.stderr)
+
+    def test_exact_sums_need_no_cache(self):
+        runs = [self.example("sums"), self.example("sums", BACKEND="host", ENABLE_TUNING=0), self.shuffled("sums", 1)]
+        self.assertEqual(len({run.stdout for run in runs}), 1)
+
+
+class OwnKernels(ExampleTest):
+    def test_hooks_restore_the_generator(self):
+        self.assertIn("(tuned)", self.example("random-walk").stdout)
+        self.assertEqual(self.entries()[0]["numerics"], "invariant")
+
+    @needs_gpu
+    def test_both_forms_tune_once(self):
+        for name in ("saxpy-lambda", "saxpy-class"):
+            cold = self.example(name).stdout
+            self.assertIn("(tuned)", cold)
+            self.assertEqual(self.example(name).stdout, cold.replace("(tuned)", "(cached)"))
+
+    @needs_gpu
+    def test_any_grid_of_a_two_pass_reduction_may_win(self):
+        self.assertEqual(self.example("two-pass-reduction").stdout, self.example("two-pass-reduction").stdout)
+        for seed in range(1, 5):
+            self.assertNotIn("cannot win", self.shuffled("two-pass-reduction", seed).stderr)
+        self.assertGreater(len({self.entries(f"seed{seed}")[0]["grid"][0] for seed in range(1, 5)}), 1)
+
+    @needs_gpu
+    def test_a_launch_that_cannot_wait_pins_its_default(self):
+        sources = re.findall(r": (\w+)$", self.example("graphs").stdout, re.MULTILINE)
+        self.assertEqual(sources, ["tuned", "cached", "pinned", "pinned"])
+
+    @unittest.skipUnless(HAS_CUDA and not gpu_answers(), "it needs a CUDA build and no GPU")
+    def test_cuda_examples_report_skipped_without_a_gpu(self):
+        for name in ("saxpy-lambda", "saxpy-class", "two-pass-reduction", "graphs"):
+            self.assertIn("skipped", self.example(name, status=77).stdout)
+
+
+@needs_mpi
+class Ranks(ExampleTest):
+    def test_the_cache_holds_the_union_of_the_ranks_keys(self):
+        self.example("mpi-ranks", ranks=4)
+        fills = sorted(entry["volume"] for entry in self.entries() if entry["name"] == "fill")
+        self.assertEqual(fills, ["10000", "20000", "30000"])
+        self.assertEqual(self.example("mpi-ranks", ranks=4).stdout.count(" 0 tuned, 0 adopted"), 4)
+
+
+if __name__ == "__main__":
+    main()
