@@ -9,6 +9,7 @@
 namespace reprotune::bench {
 
 Run defineCg(CLI::App& command);
+Run defineAgreement(CLI::App& command);
 Run defineHit(CLI::App& command);
 Run defineHostSum(CLI::App& command);
 Run defineReductions(CLI::App& command);
@@ -24,6 +25,7 @@ struct Benchmark {
 
 constexpr Benchmark benchmarks[] = {
     {"hit", "The cost of a launch whose key is decided.", defineHit, true},
+    {"agreement", "Bytes and simulated time for ranks to agree on a new key.", defineAgreement, true},
     {"reductions", "Exact sums, dots and norms on the GPU, beside CUB and cuBLAS.", defineReductions, true},
     {"cg", "An iteration of CG, beside cuSPARSE and cuBLAS.", defineCg, true},
     {"host-sum", "The exact sum on the host, beside a plain one.", defineHostSum, true},

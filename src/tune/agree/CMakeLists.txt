@@ -9,6 +9,7 @@ target_sources(reprotune_tune PRIVATE
   peer.cpp
   service.cpp
   single.cpp
+  store_archive.cpp
   team.cpp
   team_runner.cpp
   tune_together.cpp

@@ -5,6 +5,7 @@
 // append to the cache, or the cache is edited under them. A rank that can neither read nor make the link throws.
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -18,6 +19,7 @@
 
 #include "tune/agree/exchange.hpp"
 #include "tune/agree/message.hpp"
+#include "tune/agree/store_archive.hpp"
 #include "tune/agree/transports.hpp"
 #include "tune/agree/waiting.hpp"
 #include "tune/cache/format.hpp"
@@ -110,7 +112,7 @@ class DirectoryAgreement final : public Agreement {
       const std::string lease = fmt::format("{}.lease{}", path, round);
       if (tryLease(key, lease)) break;
       const double now = monotonicSeconds();
-      if (reported == nobody && now - roundStart >= job_.rules.patience()) {
+      if (reported == nobody && now - roundStart >= job_.rules.patience) {
         reported = holderOf(lease);
         if (reported != nobody) job_.log.note(0, longWaitText(key, reported, now - start));
       }

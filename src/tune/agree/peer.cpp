@@ -56,7 +56,7 @@ std::optional<Message> Peer::takeReply(Ticket ticket) {
 
 Ticket Peer::open(Message message, double now) {
   const Ticket ticket = message.ticket = ++lastTicket_;
-  requests_.emplace(ticket, Request{message.kind, message.question, rules_.patience(), now + rules_.patience()});
+  requests_.emplace(ticket, Request{message.kind, message.question, rules_.patience, now + rules_.patience});
   pending_.push_back({rules_.coordinator, std::move(message)});
   deliverLocally(now);
   return ticket;

@@ -13,14 +13,13 @@ struct Rules {
   int ranks = 1;
   int coordinator = 0;
   double lease = 60;
+  /// A wait longer than this is unusual.
+  double patience = std::min(lease / 4, longestPatience);
   /// How long the coordinator may leave inquiries unanswered. It must exceed the wait for the cache's lock, during
   /// which the coordinator answers nothing.
   double silence = 180;
   /// The most copies of a decision that one rank sends.
   std::size_t fanOut = 32;
-
-  /// A wait longer than this is unusual.
-  double patience() const { return std::min(lease / 4, longestPatience); }
 };
 
 }  // namespace reprotune::detail

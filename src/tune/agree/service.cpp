@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "tune/agree/peer.hpp"
+#include "tune/agree/store_archive.hpp"
 #include "tune/agree/transports.hpp"
 #include "tune/agree/waiting.hpp"
 #include "tune/cache/format.hpp"
@@ -13,36 +14,14 @@
 namespace reprotune::detail {
 namespace {
 
-class StoreArchive final : public Archive {
- public:
-  explicit StoreArchive(Store* store) : store_(store) {}
-
-  std::optional<std::string> lookUp(const Question& question) override {
-    try {
-      const std::optional<Entry> entry = latestDecision(*store_, parseKey(question.key), question.generation);
-      if (entry) return formatEntry(*entry);
-    } catch (const Error&) {
-      // The commit meets the same fault, and reports it to the rank that proposed.
-    }
-    return std::nullopt;
-  }
-
-  std::string commit(const Question& /*question*/, const std::string& proposal) override {
-    return formatEntry(store_->commit(parseEntry(proposal)).entry);
-  }
-
- private:
-  Store* store_;
-};
-
 /// Drives a `Peer` with the clock and a mailbox. Every waiting thread polls, and on the coordinator the service thread
 /// does so when no other is inside the library.
 class ServiceAgreement final : public Agreement {
  public:
   explicit ServiceAgreement(Job job)
       : job_(std::move(job)),
-        archive_(job_.store.get()),
-        peer_(job_.ranks.rank(), job_.rules, job_.store ? &archive_ : nullptr),
+        archive_(job_.store ? std::make_unique<StoreArchive>(*job_.store) : nullptr),
+        peer_(job_.ranks.rank(), job_.rules, archive_.get()),
         mailbox_(job_.ranks.openMailbox()) {
     if (job_.store) server_ = std::thread([this] { serve(); });
   }
@@ -158,7 +137,7 @@ class ServiceAgreement final : public Agreement {
   }
 
   Job job_;
-  StoreArchive archive_;
+  std::unique_ptr<Archive> archive_;
   std::mutex mutex_;  ///< Guards `peer_`.
   Peer peer_;
   std::unique_ptr<Mailbox> mailbox_;

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "tune/agree/store_archive.hpp"
 #include "tune/agree/transports.hpp"
 
 namespace reprotune::detail {
@@ -23,13 +24,6 @@ class SingleAgreement final : public Agreement {
 };
 
 }  // namespace
-
-std::optional<Entry> latestDecision(Store& store, const EntryKey& key, std::int64_t generation) {
-  store.refresh();
-  std::optional<Entry> entry = store.find(key);
-  if (entry && entry->generation < generation) entry.reset();
-  return entry;
-}
 
 std::unique_ptr<Agreement> makeSingleAgreement(std::unique_ptr<Store> store) {
   return std::make_unique<SingleAgreement>(std::move(store));

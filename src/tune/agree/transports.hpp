@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "tune/agree/agreement.hpp"
 #include "tune/agree/job_directory.hpp"
@@ -23,8 +22,5 @@ std::unique_ptr<Agreement> makeSingleAgreement(std::unique_ptr<Store> store);
 std::unique_ptr<Agreement> makeServiceAgreement(Job job);
 std::unique_ptr<Agreement> makeDirectoryAgreement(Job job, JobDirectory directory);
 std::unique_ptr<Agreement> makeIsolatedAgreement(Job job);
-
-/// A decision of at least this generation, after reading what other jobs have added.
-std::optional<Entry> latestDecision(Store& store, const EntryKey& key, std::int64_t generation);
 
 }  // namespace reprotune::detail

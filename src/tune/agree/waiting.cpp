@@ -1,5 +1,6 @@
 #include "tune/agree/waiting.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -11,7 +12,10 @@ double monotonicSeconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void Backoff::sleep() { std::this_thread::sleep_for(std::chrono::duration<double>(next())); }
+void Backoff::sleep() {
+  std::this_thread::sleep_for(std::chrono::duration<double>(pause_));
+  pause_ = std::min(1.25 * pause_, longest_);
+}
 
 std::string longWaitText(const EntryKey& key, int rank, double seconds) {
   return fmt::format("still waiting for rank {} to decide {}, after {:.1f} s", rank, describe(key), seconds);

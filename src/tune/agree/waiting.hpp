@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 
 #include "tune/cache/entry.hpp"
@@ -17,12 +16,8 @@ class Backoff {
   /// Longer, since each poll of a network file system is work for a server that many share.
   static Backoff forFiles() { return {1e-3, 0.25}; }
 
-  double next() {
-    const double pause = pause_;
-    pause_ = std::min(1.25 * pause, longest_);
-    return pause;
-  }
   void sleep();
+  double longest() const { return longest_; }
 
  private:
   Backoff(double first, double longest) : pause_(first), longest_(longest) {}

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "tune/agree/contract.hpp"
+#include "tune/agree/transports.hpp"
 
 namespace reprotune::test {
 namespace {
@@ -120,26 +121,35 @@ TEST_P(LiveContract, ALeaderThatStallsPastItsLeaseIsNamedReplacedAndOverruled) {
   });
 }
 
-// The lease has to be short for the wait to be unusual, so a slow machine may see a takeover before the report.
+// It builds the transport itself, to be impatient under a lease that never lapses.
 TEST_P(LiveContract, ALongWaitSaysForWhichKeyAndOnWhom) {
   onEveryRank([](Rank& rank) {
-    rank.options.leaseSeconds = 0.4;
-    Tuner tuner(rank.options, rank.all);
-    const std::string leader = "rank " + std::to_string(rank.last);
-    Scripted kernel("k", 1);
-    if (rank.id == rank.last) {
-      kernel.onFirstApply = [&] {
-        rank.barrier();
-        rank.barrier();
-      };
-      tuner.launch(kernel);
+    using namespace detail;
+    std::string report;
+    Log log(0, [&](std::string_view line) {
+      if (rank.id != 0 || !report.empty()) return;
+      report = line;
+      rank.barrier();
+    });
+    Job job{rank.all, {.ranks = rank.last + 1, .lease = 3600, .patience = 0.01}, nullptr, log};
+    if (rank.id == 0) job.store = std::make_unique<Store>(rank.directory(), Store::Access::readWrite, log);
+    const std::unique_ptr<Agreement> agreement =
+        rank.transport == Transport::service
+            ? makeServiceAgreement(std::move(job))
+            : makeDirectoryAgreement(std::move(job), JobDirectory(rank.directory(), rank.all, 0, true));
+    Entry entry;
+    entry.key.name = "k";
+    entry.key.device = "host";
+    EXPECT_TRUE(rank.id != rank.last || !agreement->claim(entry.key, 0));
+    rank.barrier();
+    if (rank.id == 0) {
+      EXPECT_TRUE(agreement->claim(entry.key, 0));
+      EXPECT_THAT(report, testing::HasSubstr("waiting for rank " + std::to_string(rank.last) + " to decide 'k'"));
     } else {
       rank.barrier();
-      if (rank.id == 0) tuner.launch(kernel);
-      rank.barrier();
     }
-    EXPECT_EQ(rank.said("still waiting for " + leader + " to decide 'k' [64]"), 1);
-    tuner.finalize();
+    if (rank.id == rank.last) agreement->propose(entry);
+    agreement->finalize();
   });
 }
 
@@ -210,6 +220,17 @@ TEST_P(Contract, EachDeviceModelGetsItsOwnDecision) {
     EXPECT_EQ(variantOf(tuner.launch(Scripted("k", 1 + rank.id % 2, Numerics::invariant))), 1 + rank.id % 2);
     tuner.finalize();
     EXPECT_THAT(rank.saved("k"), SizeIs(std::min(2, rank.last + 1)));
+  });
+}
+
+TEST_P(Contract, AfterFinalizeDecidedKeysStillRunAndNewOnesThrow) {
+  onEveryRank([](Rank& rank) {
+    Tuner tuner(rank.options, rank.all);
+    tuner.launch(Scripted("old", 1));
+    tuner.finalize();
+    EXPECT_EQ(tuner.launch(Scripted("old", 1)).source, Source::cached);
+    EXPECT_THAT([&] { tuner.launch(Scripted("new", 1)); }, throwsWith<Error>("after finalize()"));
+    if (rank.id == 0) tuner.finalize();
   });
 }
 

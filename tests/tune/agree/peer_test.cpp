@@ -106,7 +106,7 @@ TEST_F(Protocol, RanksBehindAStalledRelayFetchTheDecisionThemselves) {
   deaf = 2;
   propose(1, "winner");
   ASSERT_FALSE(peers[3].takeReply(behind));
-  pass(rules.patience());
+  pass(rules.patience);
   EXPECT_EQ(reply(3, behind).text, "winner");
 }
 
