@@ -1,2 +1,3 @@
 reprotune_add_script_test(tunecache_read read_commands_test.py)
 reprotune_add_script_test(tunecache_write write_commands_test.py)
+add_subdirectory(runs)

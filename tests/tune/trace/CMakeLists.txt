@@ -1,0 +1,1 @@
+reprotune_add_test(trace SOURCES trace_test.cpp LABELS core)
