@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -71,9 +70,13 @@ class Tuner {
     return launchCollective(CommunicatorAdapter<Handle>::wrap(ranks), description, apply);
   }
 
-  /// Adds to a level-3 trace the values, in host memory, that the last launch led to: its sum over all ranks, say.
-  /// `tunecache verify` compares them between rank counts, in place of that launch's partial results.
-  void traceResult(std::string_view name, std::span<const double> values);
+  /// Adds to a level-3 trace what the last launch, of the kernel `name`, led to: its sum over all ranks, say. The
+  /// values are in host memory. `tunecache verify` compares them between rank counts, in place of that launch's
+  /// outputs.
+  template <class T>
+  void traceResult(const KeyField& name, const T* values, std::size_t count = 1) {
+    traceRange(name, Buffer(const_cast<T*>(values), count));
+  }
 
   /// Ends agreement, and writes traces and profiles. With a communicator, every rank calls it before `MPI_Finalize`.
   /// Keys that are already decided can still be launched afterwards.
@@ -93,6 +96,8 @@ class Tuner {
   std::string fingerprint() const;
 
  private:
+  void traceRange(const KeyField& name, const Buffer& values);
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -96,6 +96,7 @@ void reduce(Queue& queue, const Reduction& reduction, Destination result, const 
   const std::span sums(toHost ? static_cast<ExactSum*>(result.data) : storage.data(), reduction.sums);
   reduceToHost(queue, reduction, exact, sums, options);
   if (options.over != nullptr) allReduce(*options.over, sums);
+  queue.tuner().traceResult(reduction.info.key.name, sums.data(), sums.size());
   if (toHost) return;
   Destination staged = result;
   staged.data = queue.landing();

@@ -175,6 +175,7 @@ LaunchResult Tuner::State::firstCollectiveLaunch(const Communicator& group, Tuna
   detail::Team team(group);
   const detail::EntryKey key = detail::collectiveKey(group, id, deviceModel);
   team.attempt([&] { clearPendingError(key); });
+  if (recorder) recorder->met(key);
   detail::CollectiveMiss miss(services, team, kernel, id, key, options);
   // Only a launch shows whether every device still takes an entry.
   for (bool mayReplace = true, mayRun = true;; mayReplace = false) {

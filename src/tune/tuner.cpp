@@ -105,6 +105,7 @@ void Tuner::State::clearPendingError(const detail::EntryKey& key) {
 LaunchResult Tuner::State::firstLaunch(Tunable& kernel, const detail::LaunchId& id, const LaunchOptions& options) {
   detail::Miss miss(services, kernel, id, id.format(deviceModel), options);
   clearPendingError(miss.key());
+  if (recorder) recorder->met(miss.key());
   detail::Resolved resolved = miss.resolve();
   publish(table, id, resolved);
 
@@ -150,8 +151,8 @@ LaunchResult Tuner::launch(Tunable& kernel, const LaunchOptions& options) {
   return {decision->repeatSource(), state_->run(*decision, kernel, options.stream)};
 }
 
-void Tuner::traceResult(std::string_view name, std::span<const double> values) {
-  if (state_->recorder && !detail::TrialScope::active()) state_->recorder->result(name, values);
+void Tuner::traceRange(const KeyField& name, const Buffer& values) {
+  if (state_->recorder && !detail::TrialScope::active()) state_->recorder->result(name.join(','), values);
 }
 
 void Tuner::finalize() {

@@ -60,6 +60,11 @@ class FileRecorder final : public Recorder {
     if (level_ > 0) trace_.emplace(paths_.trace, rank, level_, log);
   }
 
+  void met(const EntryKey& key) override {
+    const std::lock_guard lock(mutex_);
+    if (trace_) trace_->met(key);
+  }
+
   void decided(const Entry& entry, Source source) override {
     const std::lock_guard lock(mutex_);
     if (trace_) trace_->decided(entry, source);
@@ -73,14 +78,15 @@ class FileRecorder final : public Recorder {
     if (level_ >= traceLaunches) trace_->launched(entry, param, outputs);
   }
 
-  void result(std::string_view name, std::span<const double> values) override {
+  void result(std::string_view name, const Buffer& values) override {
     if (level_ < traceOutputs) return;
+    const std::size_t count = values.bytes() / sizeOf(values.type);
     Digest ordered;
-    ordered.add(values);
+    ordered.add(values.data, count, values.type, 0);
     Digest unordered;
-    unordered.addUnordered(values.data(), values.size(), ElementType::f64);
+    unordered.addUnordered(values.data, count, values.type);
     const std::lock_guard lock(mutex_);
-    trace_->result(name, {ElementType::f64, values.size(), ordered.value, unordered.value});
+    trace_->result(name, {values.type, count, ordered.value, unordered.value});
   }
 
   void save() noexcept override {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string_view>
 
 #include <reprotune/backend.hpp>
@@ -18,12 +17,14 @@ class Recorder {
  public:
   virtual ~Recorder() = default;
 
-  /// A key's first use in this process.
+  /// A key's first use in this process, before anything is looked up, tuned or waited for.
+  virtual void met(const EntryKey& key) = 0;
+  /// The decision for that key.
   virtual void decided(const Entry& entry, Source source) = 0;
   /// After `apply`, for each launch that the application asked for; never for those inside a tuning trial.
   virtual void launched(const Entry& entry, const Tunable& kernel, const TuneParam& param) = 0;
-  /// Values that the last launch led to, such as its sum over all ranks.
-  virtual void result(std::string_view name, std::span<const double> values) = 0;
+  /// Contiguous values in host memory that the last launch led to, such as its sum over all ranks.
+  virtual void result(std::string_view name, const Buffer& values) = 0;
   /// Writes what is still in memory. It does not communicate, and it warns where it would throw.
   virtual void save() noexcept = 0;
 };

@@ -21,13 +21,11 @@ TraceLine traceEvent(std::string_view kind) {
   return {{"event", kind}, {"time_us", std::chrono::duration_cast<std::chrono::microseconds>(now).count()}};
 }
 
-TraceLine kernelEvent(std::string_view kind, const EntryKey& key, const TuneParam& param) {
+TraceLine kernelEvent(std::string_view kind, const EntryKey& key) {
   TraceLine line = traceEvent(kind);
   line["name"] = key.name;
   line["volume"] = key.volume;
   line["aux"] = key.aux;
-  line["param"] =
-      toString(Candidate{param.block, param.grid, param.sharedBytes, {param.knobs.begin(), param.knobs.end()}});
   return line;
 }
 
@@ -45,15 +43,20 @@ TraceWriter::TraceWriter(std::filesystem::path path, int rank, int level, Log& l
   write({{"format", "reprotune-trace"}, {"version", 1}, {"rank", rank}, {"level", level}});
 }
 
+void TraceWriter::met(const EntryKey& key) { write(kernelEvent("met", key)); }
+
 void TraceWriter::decided(const Entry& entry, Source source) {
-  TraceLine line = kernelEvent("decided", entry.key, entry.candidate.param());
+  TraceLine line = kernelEvent("decided", entry.key);
+  line["param"] = toString(entry.candidate);
   line["numerics"] = toString(entry.numerics);
   line["source"] = toString(source);
   write(line);
 }
 
 void TraceWriter::launched(const Entry& entry, const TuneParam& param, std::span<const OutputHash> outputs) {
-  TraceLine line = kernelEvent("launch", entry.key, param);
+  TraceLine line = kernelEvent("launch", entry.key);
+  line["param"] =
+      toString(Candidate{param.block, param.grid, param.sharedBytes, {param.knobs.begin(), param.knobs.end()}});
   for (const OutputHash& output : outputs) line["outputs"].push_back(tracedOutput(output));
   write(line);
 }

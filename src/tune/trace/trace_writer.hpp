@@ -30,6 +30,7 @@ class TraceWriter {
  public:
   TraceWriter(std::filesystem::path path, int rank, int level, Log& log);
 
+  void met(const EntryKey& key);
   void decided(const Entry& entry, Source source);
   void launched(const Entry& entry, const TuneParam& param, std::span<const OutputHash> outputs);
   void result(std::string_view name, const OutputHash& values);

@@ -60,7 +60,7 @@ TEST_F(Trace, NothingIsWrittenUnasked) {
   {
     Tuner tuner(level(0));
     increment(tuner, data);
-    tuner.traceResult("increment", data);
+    tuner.traceResult("increment", data.data(), data.size());
   }
   EXPECT_FALSE(exists(dir / "trace_0_rank0.jsonl"));
   EXPECT_FALSE(exists(dir / "profile_0.tsv"));
@@ -73,32 +73,39 @@ TEST_F(Trace, LevelOneHoldsDecisions) {
     increment(tuner, data);
     tuner.finalize();
   }
-  ASSERT_THAT(kinds(), ElementsAre("header", "decided", "end"));
-  EXPECT_EQ(events()[1]["source"], "tuned");
+  ASSERT_THAT(kinds(), ElementsAre("header", "met", "decided", "end"));
+  EXPECT_EQ(events()[2]["source"], "tuned");
   EXPECT_TRUE(exists(dir / "profile_0.tsv"));
+}
+
+TEST_F(Trace, AKeyWhoseTuningFailsIsMetButNeverDecided) {
+  Tuner tuner(level(1));
+  const auto fail = [](const TuneParam&) { throw Error("broken"); };
+  EXPECT_THROW(tuner.launch({.key = {"k"}, .space = threads(4096)}, fail), Error);
+  EXPECT_THAT(kinds(), ElementsAre("header", "met"));
 }
 
 TEST_F(Trace, LevelTwoAddsLaunchesButNotThoseOfTuning) {
   Tuner tuner(level(2));
   increment(tuner, data);
   increment(tuner, data);
-  tuner.traceResult("increment", data);
-  ASSERT_THAT(kinds(), ElementsAre("header", "decided", "launch", "launch"));
-  EXPECT_FALSE(events()[2].contains("outputs"));
+  tuner.traceResult("increment", data.data(), data.size());
+  ASSERT_THAT(kinds(), ElementsAre("header", "met", "decided", "launch", "launch"));
+  EXPECT_FALSE(events()[3].contains("outputs"));
 }
 
 TEST_F(Trace, LevelThreeHashesOutputsAndResultsButNotScratch) {
   Tuner tuner(level(3));
   increment(tuner, data);
-  tuner.traceResult("increment", data);
+  tuner.traceResult("increment", data.data(), data.size());
   Digest expected;
   expected.add(std::span<const double>(data));
-  ASSERT_THAT(kinds(), ElementsAre("header", "decided", "launch", "result"));
-  const json outputs = events()[2]["outputs"];
+  ASSERT_THAT(kinds(), ElementsAre("header", "met", "decided", "launch", "result"));
+  const json outputs = events()[3]["outputs"];
   ASSERT_EQ(outputs.size(), 1U);
   EXPECT_EQ(outputs[0]["ordered"], expected.hex());
   EXPECT_EQ(outputs[0]["count"], 4);
-  EXPECT_EQ(events()[3]["outputs"], outputs);
+  EXPECT_EQ(events()[4]["outputs"], outputs);
 }
 
 TEST_F(Trace, TheUnorderedHashAddsUpOverAnyPartition) {

@@ -4,7 +4,6 @@
 #include <iterator>
 #include <map>
 #include <set>
-#include <tuple>
 #include <utility>
 
 namespace reprotune::tools {
@@ -25,14 +24,16 @@ std::vector<CallId> identifyCalls(const RankTrace& trace, bool wholeKey) {
   return ids;
 }
 
+bool leadsToResult(const RankTrace& trace, std::size_t position) {
+  return position + 1 < trace.size() && !trace[position].isResult && trace[position + 1].isResult &&
+         trace[position + 1].name == trace[position].name;
+}
+
 /// Which of its kernel's calls a step is, in the eyes of a user: a result belongs to the launch before it.
 KernelCall callAt(const RankTrace& trace, std::size_t position, std::optional<std::size_t> rank) {
-  if (position > 0 && trace[position].isResult && trace[position - 1].name == trace[position].name) --position;
+  if (position > 0 && leadsToResult(trace, position - 1)) --position;
   const TracedStep& step = trace[position];
-  const auto sameKernel = [&step](const TracedStep& other) {
-    return std::tie(other.isResult, other.name, other.volume, other.aux) ==
-           std::tie(step.isResult, step.name, step.volume, step.aux);
-  };
+  const auto sameKernel = [&step](const TracedStep& other) { return other.kernel() == step.kernel(); };
   const auto earlier = std::count_if(trace.begin(), trace.begin() + position, sameKernel);
   return {step, static_cast<std::size_t>(earlier) + 1, rank, ""};
 }
@@ -78,7 +79,7 @@ Divergence compareRankByRank(const JobTrace& expected, const JobTrace& actual) {
     const auto difference = firstOnRank(expected[rank], actual[rank], rank);
     if (difference && (!first || comesBefore(*difference, *first, actual))) first = difference;
   }
-  return {first ? std::optional(first->call) : std::nullopt, {}};
+  return {first ? std::optional(first->call) : std::nullopt};
 }
 
 // Different rank counts: the outputs of a call on all ranks together.
@@ -123,8 +124,7 @@ struct JointTrace {
     const std::vector<CallId> ids = identifyCalls(trace, false);
     for (std::size_t i = 0; i < trace.size(); ++i) {
       // A result speaks for the launch that led to it.
-      const bool spokenFor = !trace[i].isResult && i + 1 < trace.size() && trace[i + 1].isResult;
-      if (spokenFor) continue;
+      if (leadsToResult(trace, i)) continue;
       const auto [slot, isNew] = calls.try_emplace(ids[i], JointCall{rank, i});
       if (isNew) order.push_back(ids[i]);
       std::vector<JointOutput>& outputs = slot->second.outputs;
@@ -140,15 +140,16 @@ struct JointTrace {
 enum class JointVerdict { noObjection, partial, differs };
 
 JointVerdict judgeOutput(const JointOutput& few, const JointOutput& many, const std::set<std::uint64_t>& hashesOfMany) {
-  // An array split over the ranks. More ranks may need more launches for it, such as an interior and a boundary.
-  if (few.totalCount == many.totalCount) {
-    return hashesOfMany.contains(few.totalHash) ? JointVerdict::noObjection : JointVerdict::differs;
+  // More ranks may reach the same values in other launches: an interior and then a boundary, or fewer blocks each.
+  if (hashesOfMany.contains(few.totalHash) || (few.lowest.count > 0 && hashesOfMany.contains(few.lowest.unordered))) {
+    return JointVerdict::noObjection;
   }
+  // An array split over the ranks.
+  if (few.totalCount == many.totalCount) return JointVerdict::differs;
   // Halos and the like, which have no counterpart.
   if (!few.sameCounts || !many.sameCounts || few.lowest.count != many.lowest.count) return JointVerdict::noObjection;
   // The same size on every rank: copies of one value, or each rank's share of one.
-  if (!few.sameValues || !many.sameValues) return JointVerdict::partial;
-  return few.lowest == many.lowest ? JointVerdict::noObjection : JointVerdict::differs;
+  return few.sameValues && many.sameValues ? JointVerdict::differs : JointVerdict::partial;
 }
 
 JointVerdict judgeCall(const CallId& id, const JointTrace& few, const JointTrace& many) {
@@ -194,6 +195,16 @@ Divergence compareJointly(const JobTrace& expected, const JobTrace& actual) {
 
 Divergence findDivergence(const JobTrace& expected, const JobTrace& actual) {
   return expected.size() == actual.size() ? compareRankByRank(expected, actual) : compareJointly(expected, actual);
+}
+
+std::optional<KernelCall> firstUndecided(const JobTrace& undecided) {
+  std::optional<KernelCall> first;
+  for (std::size_t rank = 0; rank < undecided.size(); ++rank) {
+    for (const TracedStep& step : undecided[rank]) {
+      if (!first || step.microseconds < first->step.microseconds) first = KernelCall{step, 1, rank, ""};
+    }
+  }
+  return first;
 }
 
 }  // namespace reprotune::tools

@@ -20,12 +20,17 @@ struct KernelCall {
 /// Where two runs part.
 struct Divergence {
   /// The first launch whose outputs differ.
-  std::optional<KernelCall> first;
+  std::optional<KernelCall> first{};
   /// Only between rank counts: the kernels that, before that launch, left each rank a partial result which the program
   /// combined out of the trace's sight. Each is here with its last such call, and the latest comes first.
-  std::vector<KernelCall> partials;
+  std::vector<KernelCall> partials{};
+  /// Only for a run that failed: the kernel that it was tuning.
+  std::optional<KernelCall> undecided{};
 };
 
 Divergence findDivergence(const JobTrace& expected, const JobTrace& actual);
+
+/// The earliest of those that `readUndecided` gives.
+std::optional<KernelCall> firstUndecided(const JobTrace& undecided);
 
 }  // namespace reprotune::tools

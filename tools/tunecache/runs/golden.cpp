@@ -17,10 +17,10 @@ constexpr int goldenVersion = 1;
 constexpr int goldenCallsPerKernel = 3;
 
 RankTrace firstCallsOf(const RankTrace& trace) {
-  std::map<std::tuple<bool, std::string, std::string, std::string>, int> calls;
+  std::map<decltype(trace[0].kernel()), int> calls;
   RankTrace kept;
   for (const TracedStep& step : trace) {
-    if (++calls[{step.isResult, step.name, step.volume, step.aux}] <= goldenCallsPerKernel) kept.push_back(step);
+    if (++calls[step.kernel()] <= goldenCallsPerKernel) kept.push_back(step);
   }
   return kept;
 }

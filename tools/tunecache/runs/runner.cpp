@@ -24,7 +24,8 @@ namespace {
 
 /// In JSON, or after the word in plain text.
 constexpr const char* digestExpression = R"re(digest(?:"\s*:\s*"|[ \t:=]+(?:0x)?(?=[0-9a-fA-F]{8}))([^"\s,]+))re";
-constexpr std::size_t maxQuotedBytes = 120;
+constexpr std::size_t maxSummaryBytes = 120;
+constexpr std::size_t maxQuotedBytes = 500;
 /// Launchers and shells report a child's death by signal N as the exit status 128 + N.
 constexpr int signalStatusBase = 128;
 
@@ -91,7 +92,7 @@ std::string lastLineOf(std::string_view text) {
 std::string summaryOf(std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(1);
   if (text.empty()) return "no output";
-  if (text.size() <= maxQuotedBytes) return std::string(text);
+  if (text.size() <= maxSummaryBytes) return std::string(text);
   return fmt::format("{} bytes with the hash {}", text.size(), Digest::of(text).hex());
 }
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <reprotune/digest.hpp>
+#include <reprotune/function_ref.hpp>
 
 namespace reprotune::tools {
 namespace {
@@ -15,29 +16,46 @@ std::uint64_t hashIn(const nlohmann::ordered_json& output, const char* field) {
   return std::strtoull(output.at(field).get_ref<const std::string&>().c_str(), nullptr, 16);
 }
 
+using EventSink = FunctionRef<void(const std::string& event, const nlohmann::ordered_json& line, RankTrace& steps)>;
+
 /// False if there is no such file.
-bool appendTrace(const std::filesystem::path& path, RankTrace& trace) {
+bool readTraceFile(const std::filesystem::path& path, EventSink onEvent, RankTrace& steps) {
   std::ifstream file(path);
   for (std::string text; std::getline(file, text);) {
     const auto line = nlohmann::ordered_json::parse(text, nullptr, false);
     if (!line.is_object()) break;
-    const std::string event = line.value("event", "");
-    if (event == "launch" || event == "result") trace.push_back(line.get<TracedStep>());
+    onEvent(line.value("event", ""), line, steps);
   }
   return file.is_open();
+}
+
+JobTrace readTraceFiles(const std::filesystem::path& directory, EventSink onEvent) {
+  JobTrace job;
+  while (true) {
+    RankTrace steps;
+    int tuners = 0;
+    while (readTraceFile(directory / fmt::format("trace_{}_rank{}.jsonl", tuners, job.size()), onEvent, steps))
+      ++tuners;
+    if (tuners == 0) return job;
+    job.push_back(std::move(steps));
+  }
 }
 
 }  // namespace
 
 JobTrace readTraces(const std::filesystem::path& directory) {
-  JobTrace job;
-  while (true) {
-    RankTrace trace;
-    int tuners = 0;
-    while (appendTrace(directory / fmt::format("trace_{}_rank{}.jsonl", tuners, job.size()), trace)) ++tuners;
-    if (tuners == 0) return job;
-    job.push_back(std::move(trace));
-  }
+  return readTraceFiles(directory, [](const std::string& event, const nlohmann::ordered_json& line, RankTrace& steps) {
+    if (event == "launch" || event == "result") steps.push_back(line.get<TracedStep>());
+  });
+}
+
+JobTrace readUndecided(const std::filesystem::path& directory) {
+  return readTraceFiles(directory, [](const std::string& event, const nlohmann::ordered_json& line, RankTrace& steps) {
+    if (event != "met" && event != "decided") return;
+    const auto step = line.get<TracedStep>();
+    std::erase_if(steps, [&step](const TracedStep& other) { return other.kernel() == step.kernel(); });
+    if (event == "met") steps.push_back(step);
+  });
 }
 
 void to_json(nlohmann::ordered_json& line, const TracedStep& step) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <nlohmann/json_fwd.hpp>
@@ -28,6 +29,9 @@ struct TracedStep {
   std::string param;
   std::int64_t microseconds = 0;
   std::vector<TracedOutput> outputs;  ///< Empty if the kernel declares none, or was being captured.
+
+  /// The same for all calls of one kernel at one size.
+  auto kernel() const { return std::tie(isResult, name, volume, aux); }
 };
 
 using RankTrace = std::vector<TracedStep>;
@@ -35,6 +39,10 @@ using JobTrace = std::vector<RankTrace>;  ///< By rank.
 
 /// The level-3 traces in a directory, up to where a crash cut them off. Empty if there are none.
 JobTrace readTraces(const std::filesystem::path& directory);
+
+/// The keys that each rank met but had no decision for when its trace ended: it was tuning them, or waiting for another
+/// rank that was.
+JobTrace readUndecided(const std::filesystem::path& directory);
 
 // As a line of a trace file.
 void to_json(nlohmann::ordered_json& line, const TracedStep& step);

@@ -38,6 +38,8 @@ std::vector<std::string> explainDifference(const Comparison& run) {
     lines.push_back(fmt::format("likely cause: {}: the program combines its partial results, one from each rank",
                                 describeCall(partial)));
   }
+  if (const auto& undecided = run.divergence.undecided)
+    lines.push_back("it ended while tuning " + describeCall(*undecided));
   return lines;
 }
 
@@ -53,6 +55,7 @@ void addDivergence(nlohmann::ordered_json& object, const Divergence& divergence)
   object["first_difference"] = divergence.first ? callJson(*divergence.first) : nlohmann::ordered_json();
   object["partial_results"] = nlohmann::ordered_json::array();
   for (const KernelCall& partial : divergence.partials) object["partial_results"].push_back(callJson(partial));
+  object["failed_while_tuning"] = divergence.undecided ? callJson(*divergence.undecided) : nlohmann::ordered_json();
 }
 
 std::string xmlText(const std::string& text) {

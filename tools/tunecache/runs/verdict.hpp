@@ -36,7 +36,9 @@ struct Verdict {
   std::vector<Comparison> runs{};
 
   Guarantee guarantee() const;
-  bool fails(const Comparison& run) const { return !run.difference.empty() && run.breaks <= expected; }
+  bool fails(const Comparison& run) const {
+    return run.answer.failed || (!run.difference.empty() && run.breaks <= expected);
+  }
   bool passed() const;
   /// The first of the runs that break the weakest guarantee; null if all are the same.
   const Comparison* worst() const;

@@ -1,5 +1,6 @@
 #include "tunecache/runs/verify.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 
@@ -40,7 +41,11 @@ class Verification {
     const std::vector<int>& counts = options_.run.ranks;
     const std::optional<int> ranks = counts.empty() ? std::nullopt : std::optional(counts.front());
     const Run cold = perform({"cold", Guarantee::replay, ranks});
-    if (cold.answer.failed) throw Error(describeFailure(cold));
+    if (cold.answer.failed) {
+      // The tuner itself refuses a kernel that it finds racy. Any other failure is likelier a mistake in the command.
+      if (!verdict_.runs.back().divergence.undecided) throw Error(describeFailure(cold));
+      return verdict_;
+    }
     if (cold.compared.empty())
       throw Error("the command printed nothing on standard output, so there is nothing to compare");
     if (cold.directory.cacheFiles().empty())
@@ -79,7 +84,7 @@ class Verification {
       verdict_.runs.push_back({"recorded", "", Guarantee::none, verdict_.runs[0].ranks, run.answer});
     Comparison& comparison = verdict_.runs.back();
     comparison.reference = options_.against;
-    if (run.answer.value == golden.result) return;
+    if (run.answer.failed || run.answer.value == golden.result) return;
     comparison.difference = fmt::format("the result '{}' differs from '{}', recorded in {}", run.answer.value,
                                         golden.result, options_.against);
     comparison.divergence = findDivergence(golden.trace, readTraces(run.directory.traces()));
@@ -105,14 +110,12 @@ class Verification {
     Run run = perform(trial);
     Comparison& comparison = verdict_.runs.back();
     comparison.reference = reference.directory.name;
-    if (run.answer.failed) {
-      comparison.breaks = Guarantee::replay;  // No guarantee allows for a crash.
-      comparison.difference = describeFailure(run);
-    } else if (run.answer != reference.answer) {
+    if (run.answer == reference.answer) return run;
+    if (!run.answer.failed) {
       comparison.difference = fmt::format("the run '{}' differs from '{}': {}", trial.name, comparison.reference,
                                           describeDisagreement(run, reference));
     }
-    if (!comparison.difference.empty()) {
+    if (!comparison.divergence.undecided) {
       comparison.divergence =
           findDivergence(readTraces(reference.directory.traces()), readTraces(run.directory.traces()));
     }
@@ -142,7 +145,13 @@ class Verification {
     const ProcessEnd end = runner_.start(directory, trial.ranks.value_or(1), variables);
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     Run run = runner_.read(directory, end);
-    verdict_.runs.push_back({trial.name, "", trial.breaks, trial.ranks, run.answer, elapsed.count()});
+    Comparison comparison{trial.name, "", trial.breaks, trial.ranks, run.answer, elapsed.count()};
+    if (run.answer.failed) {
+      comparison.breaks = std::min(trial.breaks, Guarantee::replay);  // No guarantee allows for a crash.
+      comparison.difference = describeFailure(run);
+      comparison.divergence.undecided = firstUndecided(readUndecided(directory.traces()));
+    }
+    verdict_.runs.push_back(comparison);
     return run;
   }
 

@@ -62,6 +62,12 @@ TEST(Divergence, HalosAndBoundaryLaunchesAreNoDifference) {
   EXPECT_EQ(divergenceOf({{launchOf("pack", 0, 0), launchOf("stencil", 4, 30)}}, {half, half}), "");
 }
 
+TEST(Divergence, BlocksThatMoveToOtherRanksAreNoDifference) {
+  EXPECT_EQ(divergenceOf({{launchOf("block", 4, 1), launchOf("block", 4, 2)}},
+                         {{launchOf("block", 4, 1)}, {launchOf("block", 4, 2)}}),
+            "");
+}
+
 TEST(Divergence, PartialResultsAreSuspectUnlessTheirTotalIsTraced) {
   const auto rank = [](std::size_t count, std::uint64_t partial, std::uint64_t total, std::uint64_t scaled) {
     return RankTrace{launchOf("own", 1, partial), launchOf("dot", 8, partial), resultOf("dot", total),

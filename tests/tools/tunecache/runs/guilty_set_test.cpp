@@ -19,7 +19,7 @@ struct Searched {
   std::size_t runs;  ///< With the two runs on each cache that come before the search.
 };
 
-Searched search(std::size_t entries, std::size_t suspects, const Model& model, bool thorough = false) {
+Searched bisectModel(std::size_t entries, std::size_t suspects, const Model& model, bool thorough = false) {
   const auto answer = [&](const Mixture& mixture) { return Answer{model(mixture), model(mixture) == "crash"}; };
   std::set<Mixture> tried{Mixture(entries, false), Mixture(entries, true)};
   const auto run = [&](const Mixture& mixture) {
@@ -56,7 +56,7 @@ bool explainsModel(const Model& model, Mixture set) {
 
 TEST(GuiltySet, SevenLikelyEntriesOf44TakeTwelveRuns) {
   const Entries guilty{0, 1, 2, 3, 4, 5, 6};
-  const Searched found = search(44, 7, eachOf(guilty));
+  const Searched found = bisectModel(44, 7, eachOf(guilty));
   EXPECT_EQ(found.guilty, guilty);
   EXPECT_EQ(found.runs, 12U);
 }
@@ -68,7 +68,7 @@ TEST(GuiltySet, AnySevenOf44TakeAtMost35RunsWhateverTheHint) {
     std::vector<Entries> sets{{2, 8, 14, 20, 26, 32, 43}, {4, 10, 15, 21, 26, 32, 37}};
     for (int draw = 0; draw < 3; ++draw) sets.push_back(drawEntries(7, 44, random));
     for (const Entries& guilty : sets) {
-      const Searched found = search(44, suspects, eachOf(guilty));
+      const Searched found = bisectModel(44, suspects, eachOf(guilty));
       EXPECT_EQ(found.guilty, guilty);
       EXPECT_LE(found.runs, 35U);
     }
@@ -78,7 +78,7 @@ TEST(GuiltySet, AnySevenOf44TakeAtMost35RunsWhateverTheHint) {
 TEST(GuiltySet, OneOf400TakesAtMost16RunsWhateverItsClass) {
   for (const std::size_t suspects : {0, 1, 7, 200, 399}) {
     for (std::size_t entry = 0; entry < 400; entry += 19) {
-      const Searched found = search(400, suspects, eachOf({entry}));
+      const Searched found = bisectModel(400, suspects, eachOf({entry}));
       EXPECT_THAT(found.guilty, ElementsAre(entry));
       EXPECT_LE(found.runs, 16U);
     }
@@ -86,7 +86,7 @@ TEST(GuiltySet, OneOf400TakesAtMost16RunsWhateverItsClass) {
 }
 
 TEST(GuiltySet, EqualAnswersNeedNoSearch) {
-  const Searched found = search(9, 3, eachOf({}));
+  const Searched found = bisectModel(9, 3, eachOf({}));
   EXPECT_THAT(found.guilty, ElementsAre());
   EXPECT_EQ(found.runs, 4U);
 }
@@ -107,24 +107,24 @@ TEST(GuiltySet, RandomGroupsThatActAloneTogetherOrEitherAreFoundExactly) {
       }
       return value;
     };
-    EXPECT_EQ(search(entries, random() % entries, model).guilty, guilty) << "round " << round;
+    EXPECT_EQ(bisectModel(entries, random() % entries, model).guilty, guilty) << "round " << round;
   }
 }
 
 TEST(GuiltySet, EntriesThatCancelAreLeftOut) {
   const Model iterations = [](const Mixture& bad) { return std::to_string(100 + bad[3] + 5 * bad[11] - bad[17]); };
-  EXPECT_THAT(search(20, 0, iterations).guilty, ElementsAre(11));
+  EXPECT_THAT(bisectModel(20, 0, iterations).guilty, ElementsAre(11));
 }
 
 TEST(GuiltySet, EntriesThatOnlyCrashWhenMixedAreLeftOut) {
   const Entries guilty{5, 6, 7, 8, 9};
   const Model model = [&](const Mixture& bad) { return bad[2] != bad[15] ? "crash" : eachOf(guilty)(bad); };
-  EXPECT_EQ(search(20, 0, model).guilty, guilty);
+  EXPECT_EQ(bisectModel(20, 0, model).guilty, guilty);
 }
 
 TEST(GuiltySet, AnEntryHiddenByACrashIsFoundToo) {
   const Model model = [](const Mixture& bad) { return bad[2] ? "crash" : eachOf({15})(bad); };
-  EXPECT_THAT(search(20, 0, model).guilty, ElementsAre(2, 15));
+  EXPECT_THAT(bisectModel(20, 0, model).guilty, ElementsAre(2, 15));
 }
 
 TEST(GuiltySet, ForAnyFunctionTheThoroughSetExplainsAllAndHasNoEntryToSpare) {
@@ -136,7 +136,7 @@ TEST(GuiltySet, ForAnyFunctionTheThoroughSetExplainsAllAndHasNoEntryToSpare) {
     const Model model = [&](const Mixture& bad) {
       return table[std::stoul(eachOf({0, 1, 2, 3, 4, 5, 6})(bad), nullptr, 2)];
     };
-    const Entries guilty = search(entries, random() % entries, model, true).guilty;
+    const Entries guilty = bisectModel(entries, random() % entries, model, true).guilty;
     Mixture set(entries);
     for (const std::size_t entry : guilty) set[entry] = true;
     EXPECT_TRUE(explainsModel(model, set)) << "round " << round;

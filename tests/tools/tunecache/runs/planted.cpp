@@ -1,5 +1,5 @@
 // A small program of the kind that `tunecache verify` is for: draw, add up, normalise, print a digest. Its argument
-// plants a fault: "generator", "atomic" or "ranks".
+// plants a fault: "generator", "counter", "atomic" or "ranks".
 
 #include <algorithm>
 #include <fstream>
@@ -50,9 +50,12 @@ class Job {
   std::unique_ptr<Communicator> ranks_;
 };
 
+/// Draws from two kinds of state. The tuner sees for itself if the generator is not restored, since its trials then
+/// differ. The counter is read before the launch, so only the next launch shows it.
 class DrawNoise final : public Tunable {
  public:
-  DrawNoise(std::vector<float>& out, std::size_t first, bool forgetful) : out_(out), forgetful_(forgetful) {
+  DrawNoise(std::vector<float>& out, std::size_t first, unsigned& counter, std::string fault)
+      : out_(out), fault_(std::move(fault)), counter_(counter), generator_(counter) {
     generator_.discard(first);
   }
 
@@ -61,17 +64,24 @@ class DrawNoise final : public Tunable {
   void buffers(Buffers& declare) const override { declare.writes(std::span(out_)); }
   void apply(const TuneParam& /*param*/) override {
     for (float& value : out_) value = static_cast<float>(generator_() % 100000) / 7 - 7000;
+    ++counter_;
   }
-  void preTune() override { saved_ = generator_; }
+  void preTune() override {
+    savedGenerator_ = generator_;
+    savedCounter_ = counter_;
+  }
   void postTune() override {
-    if (!forgetful_) generator_ = saved_;
+    if (fault_ != "generator") generator_ = savedGenerator_;
+    if (fault_ != "counter") counter_ = savedCounter_;
   }
 
  private:
   std::vector<float>& out_;
-  bool forgetful_;
+  std::string fault_;
+  unsigned& counter_;
+  unsigned savedCounter_ = 0;
   std::mt19937 generator_;
-  std::mt19937 saved_;
+  std::mt19937 savedGenerator_;
 };
 
 /// Counts the runs in this directory. It stands for the order in which a float atomic's operands arrive, which is new
@@ -100,7 +110,8 @@ int main(int argc, char** argv) {
   std::vector<float> values(globalSize / job.size());
   const std::size_t first = values.size() * job.rank();
 
-  tuner.launch(DrawNoise(values, first, fault == "generator"));
+  unsigned counter = 0;
+  for (int draw = 0; draw < 2; ++draw) tuner.launch(DrawNoise(values, first, counter, fault));
   const float total = addUp(tuner, job, values, fault == "atomic");
   tuner.launch({.key = {"normalise", values.size()}, .updates = {std::span(values)}}, [&](const TuneParam&) {
     for (float& value : values) value /= total;

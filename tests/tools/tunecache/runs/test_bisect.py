@@ -10,7 +10,7 @@ from pathlib import Path
 from programs import BIN, ProgramTest, main
 
 APP = [sys.executable, "-S", "-I", Path(__file__).with_name("fake_app.py")]
-COLUMNS = "volume name aux block.x block.y block.z grid.x grid.y grid.z shared_bytes time comment".split()
+COLUMNS = "volume name aux block.x block.y block.z grid.x grid.y grid.z shared_bytes time comment"
 REDUCTIONS = [f"N4quda4blas5Norm2ILi{i}EEE" for i in range(7)]
 COPIES = [f"N4quda9CopyGaugeILi{i}EEE" for i in range(37)]
 NAMES = list("abcdef")
@@ -35,7 +35,7 @@ class Bisect(ProgramTest):
     def write_quda(self, side, names, block, build="1.1.0"):
         rows = [f"16\t{name}\taux\t{block}\t1\t1\t1\t1\t1\t0\t1e-06\t# tuned" for name in names]
         (self.dir / side).mkdir(exist_ok=True)
-        lines = [f"tunecache\t{build}\thash\t# Last updated {side}", "", "\t".join(COLUMNS), *rows, ""]
+        lines = [f"tunecache\t{build}\thash\t# Last updated {side}", "", COLUMNS.replace(" ", "\t"), *rows, ""]
         (self.dir / side / "tunecache.tsv").write_text("\n".join(lines))
 
     def setUp(self):

@@ -32,10 +32,14 @@ class Verify(ProgramTest):
         self.assertEqual([path for path in self.dir.rglob("*") if path.is_file()], [])
 
     def test_a_generator_that_is_not_restored_is_named(self):
-        done = self.verify("--expect", "replay", "--", PLANTED, "generator", status=1)
+        done = self.verify("--expect", "replay", "--", PLANTED, "counter", status=1)
         self.assertIn("the run 'warm' differs from 'cold'", done.stdout)
-        self.assertIn("first launch whose outputs differ: 'draw_noise' [240], call 1, on rank 0", done.stdout)
+        self.assertIn("first launch whose outputs differ: 'draw_noise' [240], call 2, on rank 0", done.stdout)
         self.assertIn("guarantee: none", done.stdout)
+
+    def test_a_kernel_that_the_tuner_refuses_is_named(self):
+        done = self.verify("--", PLANTED, "generator", status=1)
+        self.assertIn("it ended while tuning 'draw_noise' [240], call 1, on rank 0\nguarantee: none", done.stdout)
 
     def test_a_float_atomic_is_named(self):
         report = self.report("--", PLANTED, "atomic", status=1)
@@ -91,7 +95,7 @@ class Verify(ProgramTest):
         recorded = (self.dir / "golden.json").read_text()
         self.verify("--against", "golden.json", "--", PLANTED)
         options = ["--against", "golden.json", "--record", "golden.json", "--expect", "none"]
-        report = self.report(*options, "--", PLANTED, "generator", status=1)
+        report = self.report(*options, "--", PLANTED, "counter", status=1)
         self.assertEqual(report["runs"][-1]["first_difference"]["name"], "draw_noise")
         self.assertEqual((self.dir / "golden.json").read_text(), recorded)
 
@@ -108,7 +112,7 @@ class Verify(ProgramTest):
         self.assertFalse((self.dir / "ran").exists())
 
     def test_junit_keeps_any_output_as_text(self):
-        self.verify(
+        self.report(
             "--junit", "report.xml", "--", "sh", "-c", r"""printf '<&"\033\377 %s' $REPROTUNE_SHUFFLE""", status=1
         )
         suite = ElementTree.parse(self.dir / "report.xml").getroot()
@@ -124,7 +128,7 @@ class Verify(ProgramTest):
             add_executable(app IMPORTED)
             set_target_properties(app PROPERTIES IMPORTED_LOCATION "{PLANTED}")
             reprotune_add_verify_test(NAME sound COMMAND app MATCH "digest (\\w+);?\\[?" JUNIT sound.xml TIMEOUT 500)
-            reprotune_add_verify_test(NAME faulty COMMAND app generator EXPECT replay)
+            reprotune_add_verify_test(NAME faulty COMMAND app counter EXPECT replay)
             reprotune_add_verify_test(NAME ranks COMMAND sh -c "echo $N" RANKS 1 2 LAUNCHER "env N={{ranks}}")
         """)
         cmake, ctest = os.environ["REPROTUNE_TEST_CMAKE"], os.environ["REPROTUNE_TEST_CTEST"]
