@@ -19,3 +19,4 @@ endfunction()
 
 reprotune_add_fuzzer(cache tunecache_files)
 reprotune_add_fuzzer(quda_tsv tunecache_files)
+reprotune_add_fuzzer(matrix_market solve_market)

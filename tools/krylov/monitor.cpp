@@ -11,7 +11,9 @@ namespace reprotune::krylov {
 namespace {
 
 // A cycle is idle unless it brings the best squared residual down to this fraction.
-constexpr double leastGain = 0.9999;
+constexpr double leastGain = 0.999;
+// The same for a cycle that claims to have met its target.
+constexpr double leastGainOnTarget = 0.8;
 constexpr int mostIdleCycles = 5;
 
 }  // namespace
@@ -31,7 +33,7 @@ std::optional<Result> Monitor::judge(double norm2) {
   };
   if (residual <= controls_.tolerance) return result(Outcome::converged, "");
 
-  const bool gained = !best_ || norm2 < leastGain * *best_;
+  const bool gained = !best_ || norm2 < (metTarget() ? leastGainOnTarget : leastGain) * *best_;
   if (failure_ && !(gained && failure_->outcome == Outcome::breakdown)) {
     return result(failure_->outcome, failure_->cause);
   }
@@ -41,8 +43,13 @@ std::optional<Result> Monitor::judge(double norm2) {
   }
   idleCycles_ = gained ? 0 : idleCycles_ + 1;
   if (idleCycles_ == mostIdleCycles) {
-    return result(Outcome::stagnated,
-                  fmt::format("the true residual stagnated: {} restarts have not lowered it", mostIdleCycles));
+    // Only rounding errors can keep the true residual from following the recurrence down.
+    if (estimate_ < leastGain * cycleStart_) {
+      return result(Outcome::stagnated, "the true residual stagnated: rounding errors keep it above the tolerance");
+    }
+    return result(Outcome::breakdown,
+                  "breakdown: the residual stagnates, as each restart finds only directions that are nearly orthogonal "
+                  "to it; restarting less often may help");
   }
   best_ = std::min(norm2, best_.value_or(norm2));
   startCycle(norm2);
@@ -53,13 +60,12 @@ void Monitor::startCycle(double norm2) {
   const double goal = controls_.tolerance * controls_.tolerance * rhsNorm2_;
   // A recurrence that met its target while the true residual did not has drifted. Rounding errors are then near, so
   // the next cycle leaves them some room, and is checked sooner.
-  const bool drifted = estimate_ <= target_;
-  target_ = drifted ? std::max(goal / 4, norm2 * 1e-6) : std::max(goal, norm2 * 1e-30);
-  estimate_ = norm2;
+  target_ = metTarget() ? std::max(goal / 4, norm2 * 1e-6) : std::max(goal, norm2 * 1e-30);
+  estimate_ = cycleStart_ = norm2;
   failure_.reset();
 }
 
-bool Monitor::wantsMore() const { return !failure_ && estimate_ > target_ && iterations_ < controls_.maxIterations; }
+bool Monitor::wantsMore() const { return !failure_ && !metTarget() && iterations_ < controls_.maxIterations; }
 
 void Monitor::record(double norm2) {
   estimate_ = norm2;

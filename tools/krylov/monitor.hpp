@@ -53,6 +53,7 @@ class Monitor {
   std::int64_t iterations() const { return iterations_; }
 
  private:
+  bool metTarget() const { return !(estimate_ > target_); }
   double relative(double norm2) const;
   void startCycle(double norm2);
 
@@ -60,6 +61,7 @@ class Monitor {
   double rhsNorm2_;
   std::int64_t iterations_;
   double estimate_;
+  double cycleStart_ = 0;
   double target_ = 0;
   std::optional<double> best_;
   int idleCycles_ = 0;

@@ -1,14 +1,30 @@
 #include "solve/request.hpp"
 
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 
+#include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
 #include "solve/poisson.hpp"
 
 namespace reprotune::solve {
 namespace {
+
+/// Takes "1e6" too, and reads "064" in decimal, where CLI11 would read it in octal.
+CLI::Validator wholeNumber(std::int64_t least, std::int64_t most) {
+  const auto rewrite = [=](std::string& text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    if (text.empty() || *end != 0 || value != std::trunc(value) || value < least || value > most) {
+      return fmt::format("{} is not a whole number from {} to {}", text, least, most);
+    }
+    text = std::to_string(static_cast<std::int64_t>(value));
+    return std::string();
+  };
+  return {rewrite, ""};
+}
 
 void requireSolver(const Request& request, const CLI::Option& option, const std::string& solver) {
   if (option && request.solver != solver) throw CLI::ValidationError(option.get_name(), "needs --solver " + solver);
@@ -41,7 +57,8 @@ void addOptions(CLI::App& app, Request& request) {
   CLI::Option* file = app.add_option("matrix", request.matrixFile, "A square matrix in Matrix Market form");
   file->type_name("MATRIX.mtx");
   app.add_option("--poisson", request.poissonSide, "Take the 7-point Laplacian on N^3 points for the matrix")
-      ->check(CLI::Range(1, mostPoissonSide))
+      ->transform(wholeNumber(1, mostPoissonSide))
+      ->type_name("N")
       ->excludes(file);
   app.add_option("--rhs", request.rhs, "The right-hand side: all ones, a one in row 1, or a Matrix Market vector")
       ->type_name("ones|point|FILE")
@@ -52,13 +69,13 @@ void addOptions(CLI::App& app, Request& request) {
   app.add_option("--tol", request.tolerance, "The largest true residual |b - Ax| / |b| to accept")
       ->capture_default_str();
   app.add_option("--max-iter", request.maxIterations, "The most iterations; by default 10 for each row")
-      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1'000'000'000'000}));
+      ->transform(wholeNumber(0, 1'000'000'000'000'000));
   app.add_option("--out", request.outFile, "Write the solution as a Matrix Market array")->type_name("X.mtx");
   app.add_option("--blocks", request.blocks, "For gcr: the row blocks of the Schwarz preconditioner")
-      ->check(CLI::Range(1, 65536))
+      ->transform(wholeNumber(1, 65536))
       ->capture_default_str();
   app.add_option("--restart", request.restart, "For gcr: the iterations between restarts")
-      ->check(CLI::Range(1, 10000))
+      ->transform(wholeNumber(1, 10000))
       ->capture_default_str();
   app.add_option("--shifts", request.shifts, "For multishift: solve (A + s) x = b for each s")
       ->type_name("a,b,...")

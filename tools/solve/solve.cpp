@@ -64,10 +64,10 @@ class Solver {
 
 /// x = 0, for a matrix that the solver cannot take.
 Solution refuse(const Problem& problem) {
-  const krylov::Result result{.outcome = krylov::Outcome::notPositiveDefinite,
-                              .residual = 1,
-                              .cause = "the matrix is not symmetric positive definite: " + problem.objection +
-                                       "; --solver gcr takes such matrices"};
+  const krylov::Result result{
+      .outcome = krylov::Outcome::notPositiveDefinite,
+      .residual = 1,
+      .cause = "the matrix is not symmetric positive definite: " + problem.objection + "; try --solver gcr"};
   const Column zeros{result, std::vector<double>(problem.rhs.size())};
   return {.columns = std::vector(std::max<std::size_t>(problem.shifts.size(), 1), zeros)};
 }

@@ -77,8 +77,9 @@ class Failures(SolveTest):
                 self.assertFalse((self.dir / "x.mtx").exists())
 
     def test_a_tolerance_out_of_reach_stagnates(self):
-        report = self.assert_fails("stagnated", "stagnated", self.write_matrix(scattered(100)), "--tol", 1e-30)
-        self.assertLess(report["residual"], 1e-14)
+        for solver in ("cg", "gcr"):
+            arguments = [self.write_matrix(scattered(100)), "--solver", solver, "--tol", 1e-30]
+            self.assertLess(self.assert_fails("stagnated", "rounding errors", *arguments)["residual"], 1e-14)
 
     def test_the_iteration_limit_is_named_on_standard_error(self):
         done = self.run_solve("--poisson", 5, "--max-iter", 2, status=1)
@@ -91,7 +92,7 @@ class Failures(SolveTest):
 
     @needs_data
     def test_gcr_names_a_breakdown(self):
-        self.assert_fails("breakdown", "no new direction", MATRICES / "west0067.mtx", "--solver", "gcr")
+        self.assert_fails("breakdown", "nearly orthogonal", MATRICES / "west0067.mtx", "--solver", "gcr")
 
 
 class CommandLine(SolveTest):
@@ -105,6 +106,10 @@ class CommandLine(SolveTest):
         self.assert_refused("--tol", "--poisson", 2, "--tol", "nan")
         self.assert_refused("needs --solver gcr", "--poisson", 2, "--blocks", 2)
         self.assert_refused("needs --shifts", "--poisson", 2, "--solver", "multishift")
+
+    def test_counts_are_decimal_however_they_are_spelt(self):
+        report = self.solve("--poisson", "010", "--max-iter", "1e1", status=1)
+        self.assertEqual((report["rows"], report["iterations"]), (1000, 10))
 
     def test_bad_input_loses_nothing(self):
         (self.dir / "x.mtx").write_text("precious")
