@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include <reprotune/cuda.cuh>
@@ -8,6 +9,28 @@
 namespace reprotune::detail {
 
 constexpr int warpLanes = 32;
+
+/// Every kernel that `launchOverlapped` starts calls this before it touches global memory. It waits until the stream's
+/// earlier work is done and visible, and lets the next such kernel begin to launch.
+__device__ inline void awaitStream() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Launches so that the start-up overlaps the end of the kernel before. Code for an older architecture would not wait
+/// for that kernel even on a newer GPU, so a file that has any is launched in the usual way.
+template <class... Params, class... Args>
+void launchOverlapped(void (*kernel)(Params...), const TuneParam& param, const Args&... args) {
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const unsigned attributes = std::min({__CUDA_ARCH_LIST__}) >= 900 ? 1 : 0;
+  const cudaLaunchConfig_t config{param.grid, param.block, 0, param.stream, &overlap, attributes};
+  cudaLaunchKernelEx(&config, kernel, args...);
+  checkCudaLaunch();
+}
 
 /// A warp takes `32 * Batch` neighbouring elements at once, so that each load is coalesced at any alignment and has a
 /// constant offset. This is the first element of a thread's first batch.
@@ -19,7 +42,7 @@ __device__ std::size_t firstOfBatch(std::size_t thread) {
 /// Calls `visit(b, i, loaded)` for the elements i = first + 32 b that are below n, after loading all of them.
 template <int Batch, class F, class Visit>
 __device__ __forceinline__ void visitBatch(const F& functor, std::size_t first, std::size_t n, Visit visit) {
-  if (Batch == 1 || first + (Batch - 1) * warpLanes < n) {
+  if (first + (Batch - 1) * warpLanes < n) {
     LoadedBy<F> loaded[Batch];
 #pragma unroll
     for (int b = 0; b < Batch; ++b) loaded[b] = loadElement(functor, first + b * warpLanes);
@@ -36,6 +59,7 @@ __device__ __forceinline__ void visitBatch(const F& functor, std::size_t first, 
 
 template <int Batch, class F>
 __global__ void forEachKernel(const F functor, std::size_t n) {
+  awaitStream();
   const std::size_t stride = std::size_t{gridDim.x} * blockDim.x * Batch;
   for (std::size_t first = firstOfBatch<Batch>(std::size_t{blockIdx.x} * blockDim.x + threadIdx.x); first < n;
        first += stride) {
@@ -46,8 +70,7 @@ __global__ void forEachKernel(const F functor, std::size_t n) {
 
 template <int Batch, class F>
 void launchForEach(const TuneParam& param, std::size_t n, const F& functor) {
-  forEachKernel<Batch><<<param.grid, param.block, 0, param.stream>>>(functor, n);
-  checkCudaLaunch();
+  launchOverlapped(forEachKernel<Batch, F>, param, functor, n);
 }
 
 }  // namespace reprotune::detail

@@ -16,9 +16,12 @@ __device__ inline bool finishesLast(unsigned* finished) {
   __syncthreads();
   bool last = false;
   if (threadIdx.x == 0) {
-    __threadfence();
-    last = atomicInc(finished, gridDim.x - 1) == gridDim.x - 1;  // It wraps to zero for the next launch.
-    if (last) __threadfence();
+    unsigned before = 0;  // The count wraps to zero for the next launch.
+    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"(finished), "r"(gridDim.x - 1)
+                 : "memory");
+    last = before == gridDim.x - 1;
   }
   return __syncthreads_or(last) != 0;
 }
@@ -70,10 +73,13 @@ __global__ void exactReductionKernel(const F functor, std::size_t n, ReductionSc
   __shared__ SharedDigits digits[sums];
   for (SharedDigits& each : digits) each.clear(threadIdx.x, blockDim.x);
   __syncthreads();
+  awaitStream();
 
   ThreadSum own[sums];
   const std::size_t stride = std::size_t{gridDim.x} * blockDim.x * batch;
-  for (std::size_t first = firstOfBatch<batch>(blockIdx.x * blockDim.x + threadIdx.x); first < n; first += stride) {
+  const unsigned lane = threadIdx.x % warpLanes;
+  for (std::size_t first = firstOfBatch<batch>(blockIdx.x * blockDim.x + threadIdx.x); first - lane < n;
+       first += stride) {
     Term terms[sums][batch];
 #pragma unroll
     for (int i = 0; i < sums * batch; ++i) terms[i / batch][i % batch] = Term(-0.0);  // Adding it changes nothing.
@@ -84,9 +90,10 @@ __global__ void exactReductionKernel(const F functor, std::size_t n, ReductionSc
     });
 #pragma unroll
     for (int s = 0; s < sums; ++s) own[s].add(terms[s], digits[s]);
+    __syncwarp();  // Lanes that took different paths would otherwise stay apart, and load one by one.
   }
 #pragma unroll
-  for (int s = 0; s < sums; ++s) own[s].flushWarp(digits[s], threadIdx.x % warpLanes);
+  for (int s = 0; s < sums; ++s) own[s].flushWarp(digits[s], lane);
   __syncthreads();
   finishExactSums<sums>(digits, scratch, result);
 }
@@ -118,6 +125,7 @@ __device__ inline void storeTreeSum(double value, Destination result, int s) {
 template <class F>
 __global__ void treeReductionKernel(const F functor, std::size_t n, ReductionScratch* scratch, Destination result) {
   constexpr int sums = TermsOf<F>::sums, batch = TermsOf<F>::batch < 8 ? TermsOf<F>::batch : 8;
+  awaitStream();
   double own[sums];
   for (double& each : own) each = -0.0;
   const auto add = [&](std::size_t i, const LoadedBy<F>& loaded) {
@@ -158,9 +166,7 @@ __global__ void treeReductionKernel(const F functor, std::size_t n, ReductionScr
 template <class F>
 void launchReduction(const TuneParam& param, bool exact, std::size_t n, const F& functor, ReductionScratch* scratch,
                      Destination result) {
-  const auto kernel = exact ? exactReductionKernel<F> : treeReductionKernel<F>;
-  kernel<<<param.grid, param.block, 0, param.stream>>>(functor, n, scratch, result);
-  checkCudaLaunch();
+  launchOverlapped(exact ? exactReductionKernel<F> : treeReductionKernel<F>, param, functor, n, scratch, result);
 }
 
 }  // namespace reprotune::detail

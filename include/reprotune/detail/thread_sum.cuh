@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 
 #include <reprotune/detail/exact_digits.hpp>
 
@@ -50,12 +51,12 @@ struct SharedDigits {
   __device__ void deposit(std::uint64_t mantissa, unsigned position, bool negative) {
     unsigned* digit = cells + (negative ? digitCount : 0) + position / digitBits;
     const unsigned shift = position % digitBits;
-    auto part = static_cast<unsigned>(mantissa << shift);
-    for (std::uint64_t rest = mantissa >> (digitBits - shift);; rest >>= digitBits) {
-      rest += atomicAdd(digit++, part) > ~part ? 1 : 0;
-      if (rest == 0) return;
-      part = static_cast<unsigned>(rest);
-    }
+    const auto carryOf = [](unsigned* to, unsigned part) { return part != 0 && atomicAdd(to, part) > ~part ? 1U : 0U; };
+    const std::uint64_t upper =
+        (mantissa >> (digitBits - shift)) + carryOf(digit, static_cast<unsigned>(mantissa << shift));
+    const unsigned top = static_cast<unsigned>(upper >> digitBits) + carryOf(digit + 1, static_cast<unsigned>(upper));
+    if (carryOf(digit + 2, top) == 0) return;
+    for (digit += 3; carryOf(digit, 1) != 0;) ++digit;
   }
 
   __device__ void deposit(double term) {
@@ -83,38 +84,45 @@ class ThreadSum {
   __device__ __forceinline__ void add(double term, SharedDigits& digits) {
     used_ = true;
     if (magnitudeKey(term) >> 20U < hugeExponent) return addSmall(addExactly(parts_[0], term), digits);
-    parts_[0] = __dadd_rn(parts_[0], 0.0);  // No longer -0.
-    digits.deposit(term);
+    const double alone[] = {term};
+    depositAll(alone, digits);
   }
 
   /// Terms of similar size cost a fraction of what they cost one by one.
   template <int Count>
   __device__ __forceinline__ void add(const double (&terms)[Count], SharedDigits& digits) {
-    if constexpr (Count >= 4) {
-      const Exponents range = exponentsOf<20>(terms);
-      if (range.least <= range.most && range.most - range.least <= 51 - 2 * log2Of<Count> &&
-          range.most < hugeExponent) {
-        return addSplit(terms, range.most, digits);
+    if constexpr (Count < 4) {
+#pragma unroll
+      for (int i = 0; i < Count; ++i) add(terms[i], digits);
+    } else {
+      // The upper words alone settle the usual case, in which no term is zero.
+      const Exponents quick = exponentsOf<21>(
+          terms, [](double term) { return 2U * __double2hiint(term); }, 0);
+      if (quick.most - quick.least <= spreadFor<double, Count, 1> && quick.least > 0 && quick.most < hugeExponent) {
+        return addByCuts<1>(terms, quick.most, digits);
+      }
+      const Exponents range = exponentsOf<20>(
+          terms, [](double term) { return magnitudeKey(term); }, 1);
+      if (range.least > range.most) {
+        addPlainly(terms, digits);
+      } else if (range.most - range.least <= spreadFor<double, Count, 2> && range.most < hugeExponent) {
+        addByCuts<2>(terms, max(range.most, 64), digits);  // The lower anchor must be a normal number.
+      } else {
+        depositAll(terms, digits);
       }
     }
-#pragma unroll
-    for (const double term : terms) add(term, digits);
   }
 
   template <int Count>
   __device__ __forceinline__ void add(const float (&terms)[Count], SharedDigits& digits) {
-    const Exponents range = exponentsOf<23>(terms);
+    const Exponents range = exponentsOf<24>(
+        terms, [](float term) { return 2 * __float_as_uint(term); }, 1);
     if (range.most - range.least <= 53 - 24 - log2Of<Count>) {
-      // A double has room for all their bits.
-      double plain = toDouble(terms[0]);
-#pragma unroll
-      for (int i = 1; i < Count; ++i) plain = __dadd_rn(plain, toDouble(terms[i]));
-      add(plain, digits);
-    } else if (range.most - range.least <= 80 - 2 * log2Of<Count> && range.most < 255) {
-      addSplit(terms, range.most + 1023 - 127, digits);
+      addPlainly(terms, digits);
+    } else if (range.most - range.least <= spreadFor<float, Count, 1> && range.most < 255) {
+      addByCuts<1>(terms, range.most + 1023 - 127, digits);
     } else {
-#pragma unroll
-      for (const float term : terms) add(toDouble(term), digits);
+      depositAll(terms, digits);
     }
   }
 
@@ -159,7 +167,7 @@ class ThreadSum {
   /// Terms from 2^900 up go straight to the digits, so that neither the parts nor an anchor can overflow.
   static constexpr int hugeExponent = 1023 + 900;
 
-  /// Biased. `least` ignores zeros, may be one too low, and exceeds `most` if all terms are zero.
+  /// Biased.
   struct Exponents {
     int least, most;
   };
@@ -167,19 +175,24 @@ class ThreadSum {
   template <unsigned Count>
   static constexpr int log2Of = std::bit_width(Count - 1);
 
+  /// The most by which the exponents of that many terms may differ, for `addByCuts` to be exact.
+  template <class Term, int Count, int Cuts>
+  static constexpr int spreadFor = Cuts*(51 - log2Of<Count>)+53 - log2Of<Count> - std::numeric_limits<Term>::digits;
+
   /// Grows with the magnitude, has the exponent in its top bits, and is 0 only for a zero.
   __device__ static unsigned magnitudeKey(double term) {
     return (__double2hiint(term) & 0x7fffffffU) | min(static_cast<unsigned>(__double2loint(term)), 1U);
   }
-  __device__ static unsigned magnitudeKey(float term) { return __float_as_uint(term) & 0x7fffffffU; }
 
-  template <unsigned Shift, class Term, int Count>
-  __device__ __forceinline__ static Exponents exponentsOf(const Term (&terms)[Count]) {
+  /// From keys that have the exponent above their lowest `Shift` bits. With `skipZeros` 1, `least` ignores keys of 0
+  /// and may be one too low; for terms that are all zero it is the largest exponent there is.
+  template <unsigned Shift, class Term, int Count, class Key>
+  __device__ __forceinline__ static Exponents exponentsOf(const Term (&terms)[Count], Key keyOf, unsigned skipZeros) {
     unsigned least = ~0U, most = 0;
 #pragma unroll
-    for (const Term term : terms) {
-      least = min(least, magnitudeKey(term) - 1);
-      most = max(most, magnitudeKey(term));
+    for (int i = 0; i < Count; ++i) {
+      least = min(least, keyOf(terms[i]) - skipZeros);
+      most = max(most, keyOf(terms[i]));
     }
     return {static_cast<int>(least >> Shift), static_cast<int>(most >> Shift)};
   }
@@ -202,21 +215,50 @@ class ThreadSum {
     if (term != 0) digits.deposit(term);
   }
 
-  /// Cuts each term at one fixed bit. The upper pieces add exactly on top of an anchor, and so do the lower ones in a
-  /// plain double, given the spread of exponents that the callers check.
+  /// For terms whose bits all fit in one double.
   template <class Term, int Count>
-  __device__ __forceinline__ void addSplit(const Term (&terms)[Count], int mostExponent, SharedDigits& digits) {
-    const double anchor = anchorAt(mostExponent + log2Of<Count> + 2);
-    double upper = anchor, lower = 0;
+  __device__ __forceinline__ void addPlainly(const Term (&terms)[Count], SharedDigits& digits) {
+    double plain = toDouble(terms[0]);
 #pragma unroll
-    for (const Term stored : terms) {
-      const double term = toDouble(stored), before = upper;
-      upper = __dadd_rn(before, term);
-      lower = __dadd_rn(lower, __dsub_rn(term, __dsub_rn(upper, before)));
+    for (int i = 1; i < Count; ++i) plain = __dadd_rn(plain, toDouble(terms[i]));
+    add(plain, digits);
+  }
+
+  /// Cuts each term at fixed bits. The pieces above a cut add exactly on top of its anchor, and those below the last
+  /// cut in a plain double.
+  template <int Cuts, class Term, int Count>
+  __device__ __forceinline__ void addByCuts(const Term (&terms)[Count], int mostExponent, SharedDigits& digits) {
+    const auto anchor = [&](int cut) {
+      return anchorAt(mostExponent + log2Of<Count> + 2 - cut * (51 - log2Of<Count>));
+    };
+    double above[Cuts], below = 0;
+#pragma unroll
+    for (int cut = 0; cut < Cuts; ++cut) above[cut] = anchor(cut);
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      double rest = toDouble(terms[i]);
+#pragma unroll
+      for (double& sum : above) {
+        const double before = sum;
+        sum = __dadd_rn(before, rest);
+        rest = __dsub_rn(rest, __dsub_rn(sum, before));
+      }
+      below = __dadd_rn(below, rest);
     }
     used_ = true;
-    addSmall(addExactly(parts_[0], __dsub_rn(upper, anchor)), digits);
-    addSmall(lower, digits);
+    addSmall(addExactly(parts_[0], __dsub_rn(above[0], anchor(0))), digits);
+#pragma unroll
+    for (int cut = 1; cut < Cuts; ++cut) addSmall(__dsub_rn(above[cut], anchor(cut)), digits);
+    addSmall(below, digits);
+  }
+
+  /// For terms of which at least one is not zero.
+  template <class Term, int Count>
+  __device__ __forceinline__ void depositAll(const Term (&terms)[Count], SharedDigits& digits) {
+    used_ = true;
+    parts_[0] = __dadd_rn(parts_[0], 0.0);  // No longer -0.
+#pragma unroll
+    for (int i = 0; i < Count; ++i) digits.deposit(toDouble(terms[i]));
   }
 
   __device__ unsigned ownFlags() const {
