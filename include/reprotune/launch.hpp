@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <memory>
 #include <new>
 #include <optional>
 #include <string_view>
@@ -40,14 +39,13 @@ struct LaunchOptions {
   bool pinOnMiss = false;
 };
 
-/// How the lambda form gives its space without building it on a hit: `threads(n)`, a `TuneSpace`, or a small lambda
-/// that returns one.
+/// How the lambda form gives its space without building it on a hit: `threads(n)`, a view of a `TuneSpace`, or a
+/// small lambda that returns one.
 class SpaceRecipe {
  public:
   SpaceRecipe() : SpaceRecipe([] { return TuneSpace(); }) {}
   SpaceRecipe(Extent extent) : extent_(extent) {}
   SpaceRecipe(const TuneSpace& space) : SpaceRecipe([&space] { return space; }) {}
-  SpaceRecipe(TuneSpace&& space) : owned_(std::make_shared<const TuneSpace>(std::move(space))) {}
 
   template <class Make, class = std::enable_if_t<std::is_invocable_r_v<TuneSpace, const Make&>>>
   SpaceRecipe(const Make& make)
@@ -57,18 +55,17 @@ class SpaceRecipe {
     new (storage_) Make(make);
   }
 
-  TuneSpace build() const { return extent_ ? TuneSpace(*extent_) : owned_ ? *owned_ : build_(storage_); }
+  TuneSpace build() const { return extent_ ? TuneSpace(*extent_) : build_(storage_); }
   std::optional<Extent> extent() const { return extent_; }
 
  private:
   std::optional<Extent> extent_;
-  std::shared_ptr<const TuneSpace> owned_;
   TuneSpace (*build_)(const void*) = nullptr;
   alignas(std::max_align_t) std::byte storage_[64]{};
 };
 
 /// The lambda form's description of a kernel and one call of it. The fields mean what the members of `Tunable` and
-/// `LaunchOptions` mean. Write it inside the call, since the buffer lists are views.
+/// `LaunchOptions` mean. Write it inside the call, since the space and the buffer lists are views.
 struct Launch {
   TuneKey key{};
   SpaceRecipe space{};
@@ -84,8 +81,13 @@ struct Launch {
   std::optional<Determinism> determinism{};
   bool pinOnMiss = false;
 
-  LaunchOptions options() const { return {stream, determinism, pinOnMiss}; }
+  LaunchOptions options() const {
+    return {stream, determinism ? std::optional(*determinism) : std::nullopt, pinOnMiss};
+  }
 };
+
+// With a destructor, GCC would clear the whole object before filling it in, which doubles the cost of a hit.
+static_assert(std::is_trivially_destructible_v<Launch>);
 
 using ApplyRef = FunctionRef<void(const TuneParam&)>;
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <concepts>
 #include <cstddef>
@@ -29,6 +28,10 @@ class KeyPart {
   enum class Kind : std::uint8_t { text, number, namedNumber, bucket };
 
   constexpr KeyPart() = default;
+  // Field by field: a wider load of what was just stored would stall the processor on every hit.
+  constexpr KeyPart(const KeyPart& other)
+      : text_(other.text_.data(), other.text_.size()), number_(other.number_), kind_(other.kind_) {}
+  constexpr KeyPart& operator=(const KeyPart&) = default;
   constexpr KeyPart(const char* text) : text_(text) {}
   constexpr KeyPart(std::string_view text) : text_(text) {}
   KeyPart(const std::string& text) : text_(text) {}
@@ -51,36 +54,45 @@ class KeyPart {
 };
 
 /// One field of a key: text of any length, a number, or a short list of parts. Nothing is formatted until a miss.
-/// It views the text it is given, except that it keeps a temporary `std::string` alive.
+/// It views the text it is given, except that a temporary `std::string` is copied to a pool that lasts as long as the
+/// process.
 class KeyField {
  public:
   static constexpr std::size_t maxParts = 6;
 
-  KeyField() = default;
+  KeyField() {}
   template <class Part, class = std::enable_if_t<std::is_convertible_v<const Part&, KeyPart>>>
-  KeyField(const Part& part) : size_(1) {
-    parts_[0] = part;
+  KeyField(const Part& part) {
+    append(part);
   }
-  KeyField(std::string&& text) : size_(1), owned_(std::make_shared<const std::string>(std::move(text))) {
-    parts_[0] = *owned_;
-  }
+  KeyField(std::string&& text);
   KeyField(std::initializer_list<KeyPart> parts) {
     for (const KeyPart& part : parts) append(part);
+  }
+  KeyField(const KeyField& other) { *this = other; }
+
+  KeyField& operator=(const KeyField& other) {
+    if (this == &other) return *this;
+    size_ = 0;
+    for (const KeyPart& part : other.parts()) append(part);
+    return *this;
   }
 
   KeyField& append(const KeyPart& part) {
     if (size_ == maxParts) throw Error("a key field has at most 6 parts; join the rest into one string");
-    parts_[size_++] = part;
+    std::construct_at(&parts_[size_++], part);
     return *this;
   }
 
-  std::span<const KeyPart> parts() const { return {parts_.data(), size_}; }
+  std::span<const KeyPart> parts() const { return {parts_, size_}; }
   std::string join(char separator) const;
 
  private:
-  std::array<KeyPart, maxParts> parts_;
+  // Only the parts in use are ever written or copied, since a key is made for every launch.
+  union {
+    KeyPart parts_[maxParts];
+  };
   std::size_t size_ = 0;
-  std::shared_ptr<const std::string> owned_;
 };
 
 /// Names one tuning problem. It must hold everything that changes the kernel's space or its best parameters, apart from

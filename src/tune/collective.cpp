@@ -206,7 +206,8 @@ LaunchResult Tuner::State::firstCollectiveLaunch(const Communicator& group, Tuna
 }
 
 LaunchResult Tuner::launchCollective(const Communicator& ranks, Tunable& kernel, const LaunchOptions& options) {
-  detail::LaunchId id(kernel, options.determinism.value_or(state_->settings.determinism));
+  const TuneKey key = kernel.tuneKey();
+  detail::LaunchId id(kernel, key, options.determinism.value_or(state_->settings.determinism));
   id.communicator = ranks.identity();
   const detail::Decision* decision = state_->table.find(id);
   if (decision == nullptr) return state_->firstCollectiveLaunch(ranks, kernel, id, options);

@@ -29,7 +29,7 @@ class Decision {
   Source source_;
   Numerics numerics_;
   Candidate candidate_;
-  bool onlyCovers_;
+  std::optional<Extent> covered_;
   bool variesInBucket_;
 };
 

@@ -20,6 +20,8 @@ enum Axis : std::size_t { blockAxis, gridAxis, sharedAxis, firstKnobAxis };
 /// A free grid's first value is the default, and the rest are these multiples of the multiprocessor count.
 constexpr unsigned defaultFreeGrid = 1024;
 constexpr std::array<unsigned, 10> blocksPerMultiprocessor{1, 2, 3, 4, 6, 8, 12, 16, 32, 128};
+/// Smaller grids are tried too, where a block then has at most this many elements.
+constexpr std::uint64_t mostForLoneBlock = 8192;
 
 unsigned blocksToCover(std::uint64_t elements, unsigned each) {
   const std::uint64_t blocks = elements / std::max(each, 1U) + (elements % std::max(each, 1U) != 0 ? 1 : 0);
@@ -53,6 +55,9 @@ DeviceSpace::DeviceSpace(TuneSpace space, DeviceInfo device) : space_(std::move(
   space_.grids_ = {Dim3{}};
   if (space_.gridKind_ != TuneSpace::GridKind::free) return;
   space_.grids_ = {std::min(defaultFreeGrid, space_.maxBlocks_)};
+  for (unsigned few = 1; few < std::min(device_.multiprocessors, space_.maxBlocks_); few *= 4) {
+    if (space_.extent_.x <= few * mostForLoneBlock) space_.grids_.emplace_back(few);
+  }
   for (const unsigned multiple : blocksPerMultiprocessor) {
     const Dim3 grid = std::min(multiple * device_.multiprocessors, space_.maxBlocks_);
     if (!contains(space_.grids_, grid)) space_.grids_.push_back(grid);
@@ -205,8 +210,9 @@ bool DeviceSpace::hasDerivedValues() const {
          space_.sharedRule_;
 }
 
-bool DeviceSpace::onlyCovers() const {
-  return space_.gridKind_ == TuneSpace::GridKind::covering && !space_.sharedRule_;
+std::optional<Extent> DeviceSpace::coveredExtent() const {
+  if (space_.gridKind_ != TuneSpace::GridKind::covering || space_.sharedRule_) return std::nullopt;
+  return space_.extent_;
 }
 
 }  // namespace reprotune::detail

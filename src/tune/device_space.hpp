@@ -42,8 +42,8 @@ class DeviceSpace {
   bool isBackendOnly(const Candidate& candidate) const;
   /// Whether the grid or the shared bytes are computed, and so may differ between the sizes in a bucket.
   bool hasDerivedValues() const;
-  /// Whether a launch's extent is all that is needed to compute them.
-  bool onlyCovers() const;
+  /// The extent that the grid covers, if a launch's extent is all that is needed to compute them.
+  std::optional<Extent> coveredExtent() const;
 
  private:
   Candidate unchecked(const Point& point) const;

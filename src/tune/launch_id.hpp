@@ -13,8 +13,8 @@ namespace reprotune::detail {
 
 /// A launch's key as the kernel gave it, in views and numbers. Making, hashing and comparing one allocates nothing.
 struct LaunchId {
-  LaunchId(const Tunable& kernel, Determinism level)
-      : key(kernel.tuneKey()), version(kernel.version()), determinism(level) {
+  LaunchId(const Tunable& kernel, const TuneKey& kernelKey, Determinism level)
+      : key(kernelKey), version(kernel.version()), determinism(level) {
     kernel.buffers(buffers);
   }
 
@@ -23,7 +23,7 @@ struct LaunchId {
   /// The key as the cache stores it.
   EntryKey format(const std::string& device) const;
 
-  TuneKey key;
+  const TuneKey& key;
   Buffers buffers;
   std::int64_t version;
   Determinism determinism;

@@ -1,6 +1,17 @@
 #include <reprotune/tune_key.hpp>
 
+#include <mutex>
+#include <unordered_set>
+#include <utility>
+
 namespace reprotune {
+
+KeyField::KeyField(std::string&& text) {
+  static std::mutex mutex;
+  static std::unordered_set<std::string> pool;
+  const std::lock_guard lock(mutex);
+  append(*pool.insert(std::move(text)).first);
+}
 
 std::string KeyField::join(char separator) const {
   std::string text;

@@ -144,8 +144,8 @@ Tuner::~Tuner() {
   if (state_->recorder) state_->recorder->save();
 }
 
-LaunchResult Tuner::launch(Tunable& kernel, const LaunchOptions& options) {
-  const detail::LaunchId id(kernel, options.determinism.value_or(state_->settings.determinism));
+LaunchResult Tuner::launchKeyed(Tunable& kernel, const TuneKey& key, const LaunchOptions& options) {
+  const detail::LaunchId id(kernel, key, options.determinism.value_or(state_->settings.determinism));
   const detail::Decision* decision = state_->table.find(id);
   if (decision == nullptr) return state_->firstLaunch(kernel, id, options);
   return {decision->repeatSource(), state_->run(*decision, kernel, options.stream)};
