@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from programs import main, needs_mpi
+from programs import SOURCE, main, needs_mpi
 from solving import SolveTest, poisson, residual, scattered
 
 POINT_GCR = ["--poisson", 8, "--rhs", "point", "--solver", "gcr", "--blocks", 4]
@@ -32,6 +32,12 @@ class OneRank(SolveTest):
         self.assertNotEqual(first["digest"], second["digest"])
         replay = {"DETERMINISM": "replay", "RESOURCE_PATH": "shuffled1", "ON_MISS": "error"}
         self.assert_same_bits(self.solve_tuned(matrix, BACKEND="host", DEVICE=first["device"], **replay), first)
+
+    def test_a_gpus_caches_give_the_digests_that_it_printed(self):
+        replay = {"DETERMINISM": "replay", "DEVICE": "NVIDIA H200", "ON_MISS": "error"}
+        for cache, digest in [("shuffle-1", "dfc5635f743d33d4"), ("shuffle-2", "d76435905b8902c4")]:
+            report = self.solve_tuned("--poisson", 32, RESOURCE_PATH=SOURCE / "tunecache-examples" / cache, **replay)
+            self.assertEqual(report["digest"], digest)
 
 
 @needs_mpi
