@@ -12,10 +12,10 @@ namespace reprotune::detail {
 namespace {
 
 template <class Field>
-bool differsOnlyIn(Field EntryKey::*field, EntryKey other, const EntryKey& key) {
-  if (other.*field == key.*field) return false;
-  other.*field = key.*field;
-  return other == key;
+bool differsOnlyIn(Field EntryKey::*field, const EntryKey& other, const EntryKey& key) {
+  EntryKey changed = key;
+  changed.*field = other.*field;
+  return changed == other && other.*field != key.*field;
 }
 
 /// The logarithm of the product of the numbers in a volume.
