@@ -4,6 +4,9 @@
 
 namespace reprotune::detail {
 
+/// Stores sums in a destination that the host can address.
+void storeSums(std::span<const ExactSum> sums, Destination to);
+
 /// Writes `reduction.sums` normalised sums.
 void exactSumsOnHost(const Reduction& reduction, const TuneParam& param, ExactSum* results);
 

@@ -11,19 +11,6 @@ namespace {
 
 using Sums = std::array<ExactSum, maxSums>;
 
-/// Stores sums in a destination that the host can address.
-void storeSums(std::span<const ExactSum> sums, Destination to) {
-  for (std::size_t s = 0; s < sums.size(); ++s) {
-    if (to.kind == Destination::Kind::deviceDoubles) {
-      static_cast<double*>(to.data)[s] = sums[s].value<double>();
-    } else if (to.kind == Destination::Kind::deviceFloats) {
-      static_cast<float*>(to.data)[s] = sums[s].value<float>();
-    } else {
-      static_cast<ExactSum*>(to.data)[s] = sums[s];
-    }
-  }
-}
-
 void sumsOfDoubles(const double* values, std::span<ExactSum> sums) {
   for (std::size_t s = 0; s < sums.size(); ++s) {
     sums[s] = {};
@@ -76,6 +63,18 @@ void reduceToHost(Queue& queue, const Reduction& reduction, bool exact, std::spa
 }
 
 }  // namespace
+
+void storeSums(std::span<const ExactSum> sums, Destination to) {
+  for (std::size_t s = 0; s < sums.size(); ++s) {
+    if (to.kind == Destination::Kind::deviceDoubles) {
+      static_cast<double*>(to.data)[s] = sums[s].value<double>();
+    } else if (to.kind == Destination::Kind::deviceFloats) {
+      static_cast<float*>(to.data)[s] = sums[s].value<float>();
+    } else {
+      static_cast<ExactSum*>(to.data)[s] = sums[s];
+    }
+  }
+}
 
 void reduce(Queue& queue, const Reduction& reduction, Destination result, const KernelOptions& options) {
   const bool exact = options.determinism.value_or(queue.tuner().determinism()) == Determinism::exact;

@@ -18,3 +18,10 @@ if(MPFR_LIBRARY AND MPFR_INCLUDE_DIR)
   target_include_directories(test_kernels SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
   target_link_libraries(test_kernels PRIVATE ${MPFR_LIBRARY})
 endif()
+
+reprotune_add_test(scatter BACKENDS host cuda LABELS core LIBRARIES reprotune::kernels
+  SOURCES extremum_test.cpp hard_sums.cpp scatter_test.cpp segmented_sum_test.cpp)
+if(REPROTUNE_HAS_CUDA)
+  target_sources(test_scatter PRIVATE scatter_device_test.cpp)
+  target_include_directories(test_scatter SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()

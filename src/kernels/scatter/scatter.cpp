@@ -1,0 +1,167 @@
+#include <reprotune/scatter.hpp>
+
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/scatter/cells.hpp"
+#include "kernels/scatter/gather.hpp"
+
+namespace reprotune {
+namespace detail {
+namespace {
+
+struct CheckIndices {
+  Routing routing;
+
+  REPROTUNE_HOST_DEVICE void operator()(std::size_t row) const { routing.accepts(row, routing.index[row]); }
+};
+
+template <class T>
+struct AddFloatsAtomically {
+  ScatterJob<T> job;
+
+  REPROTUNE_HOST_DEVICE void operator()(std::size_t term) const {
+    const std::size_t row = job.rowOf(term);
+    if (!job.refused()) fetchAdd(job.out + job.cellOf(term, row, job.index[row]), job.x[term]);
+  }
+};
+
+const ScatterShape& checked(const ScatterShape& shape) {
+  if (shape.count > maxScatterCount) {
+    throw Error("a scatter-add takes fewer than 2^33 rows, not " + std::to_string(shape.count) + "; split the call");
+  }
+  constexpr std::size_t mostElements = std::size_t{1} << 56U;
+  if (std::max(shape.count, shape.slots) > mostElements / std::max<std::size_t>(shape.width, 1)) {
+    throw Error("a scatter-add's shape has more elements than any memory; look for a negative size");
+  }
+  return shape;
+}
+
+/// The methods worth timing, the likeliest first. All give the same bits.
+std::vector<std::string> methodsFor(const ScatterShape& shape, bool planned) {
+  const bool few = shape.slots * shape.width <= maxPrivateCells;
+  // Cells cost memory for each element of `out`, and atomics for each term. A sort costs its atomics once a row.
+  const bool cellsPay = few || (shape.width <= 16 && shape.slots <= 4 * shape.count);
+  const bool listsFirst = planned || shape.width >= 4 || !cellsPay;
+  std::vector<std::string> methods;
+  if (few) methods.emplace_back("private");
+  if (listsFirst) methods.emplace_back("lists");
+  if (cellsPay) methods.emplace_back("cells");
+  if (!listsFirst && shape.width > 1) methods.emplace_back("lists");
+  return methods;
+}
+
+template <class T>
+class ScatterAdd final : public Tunable {
+ public:
+  /// `plan` is null, or the job's rows, sorted and checked.
+  ScatterAdd(ScatterWorkspace& workspace, const ScatterJob<T>& job, const RowLists* plan)
+      : workspace_(workspace), job_(job), plan_(plan) {}
+
+  void launch(const KernelOptions& options) {
+    if (options.over != nullptr) throw Error("a scatter-add is not a collective; leave KernelOptions::over unset");
+    if (job_.terms() == 0) return;
+    Queue& queue = workspace_.queue();
+    mayRace_ = sizeof(T) >= 4 && options.determinism.value_or(queue.tuner().determinism()) == Determinism::off;
+    queue.tuner().launch(*this, {queue.stream(), options.determinism, options.pinOnMiss});
+  }
+
+  TuneKey tuneKey() const override {
+    return {plan_ != nullptr ? "plannedScatterAdd" : "scatterAdd",
+            {job_.count, job_.width},
+            {{"slots", job_.slots}, job_.index.typeName()}};
+  }
+
+  TuneSpace tuneSpace() const override {
+    std::vector<std::string> methods = methodsFor(job_, plan_ != nullptr);
+    if (mayRace_) methods.emplace_back("floatAtomics");
+    // A larger block could be refused for its registers by one step, after another has changed `out`.
+    return invariantSpace(workspace_.queue(), std::max(job_.terms(), job_.cells()), 1U << 16U)
+        .choice("method", methods)
+        .require([](const TuneParam& param) { return param.block.x <= 512; });
+  }
+
+  void apply(const TuneParam& param) override {
+    const StepRunner run{workspace_.queue(), param};
+    const std::string_view method = param.choice("method");
+    if (plan_ == nullptr) run.zero(job_.verdict + ofThisCall, 1);
+    if (method == "lists") return gatherLists(run, job_, plan_ != nullptr ? *plan_ : sorted(run));
+    if (method != "floatAtomics") return scatterByCells(run, job_, workspace_, method == "private");
+    if constexpr (sizeof(T) >= 4) {
+      if (plan_ == nullptr) run(job_.count, CheckIndices{job_});
+      run(job_.terms(), AddFloatsAtomically<T>{job_});
+    }
+  }
+
+  /// Each method sets up its working memory afresh, so none of that needs restoring.
+  void buffers(Buffers& declare) const override { declare.updates(Buffer(job_.out, job_.cells())); }
+  Numerics numerics() const override { return mayRace_ ? Numerics::racy : Numerics::invariant; }
+  std::optional<double> tolerance() const override {
+    // Where terms cancel, two orders can differ by any multiple of their result.
+    return mayRace_ ? std::optional(std::numeric_limits<double>::infinity()) : std::nullopt;
+  }
+  double flops() const override { return static_cast<double>(job_.terms()); }
+  double bytes() const override {
+    const std::size_t touched = std::min(job_.terms(), job_.cells());
+    return static_cast<double>((job_.terms() + 2 * touched) * sizeof(T) + job_.count * job_.index.bytesEach());
+  }
+
+ private:
+  RowLists sorted(const StepRunner& run) {
+    const std::size_t listWords = RowLists::wordsFor(job_);
+    std::uint64_t* memory = workspace_.reserve(listWords + RowLists::sortingWordsFor(job_));
+    const RowLists lists(memory, job_);
+    sortRows(run, job_, lists, memory + listWords);
+    return lists;
+  }
+
+  ScatterWorkspace& workspace_;
+  ScatterJob<T> job_;
+  const RowLists* plan_;
+  bool mayRace_ = false;
+};
+
+}  // namespace
+}  // namespace detail
+
+template <class T>
+void ScatterWorkspace::add(const ScatterShape& shape, Indices index, const T* x, T* out, const KernelOptions& options) {
+  detail::ScatterAdd<T>(*this, {{detail::checked(shape), index, verdict()}, x, out}, nullptr).launch(options);
+}
+
+ScatterPlan::ScatterPlan(Queue& queue, std::size_t count, std::size_t slots, Indices index)
+    : count_(count), slots_(slots), indexBytes_(index.bytesEach()), workspace_(queue) {
+  using detail::RowLists;
+  Backend& backend = queue.backend();
+  if (backend.isCapturing(queue.stream())) throw Error("a ScatterPlan waits for its sort; make it before the capture");
+  const ScatterShape shape{count, slots};
+  lists_ = {backend, RowLists::wordsFor(detail::checked(shape))};
+  index_ = {backend, count * indexBytes_};
+  backend.copy(index_.data(), index.data(), index_.size(), queue.stream());
+
+  // The sort runs once, so tuning it could not pay.
+  const TuneParam param{.block = 256, .grid = 1024, .stream = queue.stream()};
+  Array<std::uint64_t> memory(backend, RowLists::sortingWordsFor(shape));
+  detail::sortRows({queue, param}, {shape, index, workspace_.verdict()}, {lists_.data(), shape}, memory.data());
+  workspace_.check();
+}
+
+template <class T>
+void ScatterPlan::add(const T* x, T* out, std::size_t width, const KernelOptions& options) {
+  const ScatterShape shape{count_, slots_, width};
+  const detail::RowLists lists(lists_.data(), shape);
+  const detail::Routing routing{detail::checked(shape), {index_.data(), indexBytes_}, workspace_.verdict()};
+  detail::ScatterAdd<T>(workspace_, {routing, x, out}, &lists).launch(options);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
+#define REPROTUNE_SCATTER(T)                                                                             \
+  template void ScatterWorkspace::add(const ScatterShape&, Indices, const T*, T*, const KernelOptions&); \
+  template void ScatterPlan::add(const T*, T*, std::size_t, const KernelOptions&);
+// NOLINTEND(bugprone-macro-parentheses)
+
+REPROTUNE_FOR_STORAGE_TYPES(REPROTUNE_SCATTER)
+
+}  // namespace reprotune
