@@ -4,6 +4,8 @@ target_link_libraries(test_mpi_main PUBLIC test_support reprotune::mpi)
 
 reprotune_add_test(mpi SOURCES communicator_test.cpp mpi_ranks.cpp LIBRARIES agree_contract test_mpi_main
                    RANKS 1 2 3 4 LABELS mpi)
+target_sources(test_mpi PRIVATE many_results_test.cpp)
+target_link_libraries(test_mpi PRIVATE reprotune::kernels)
 foreach(ranks 2 3 4)
   reprotune_register_test(mpi.${ranks}ranks.single LABELS mpi ENVIRONMENT REPROTUNE_TEST_THREADS=single
                           COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_mpi>)

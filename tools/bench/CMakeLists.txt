@@ -1,10 +1,11 @@
-reprotune_add_program(reprotune-bench main.cpp agreement.cpp hit.cpp report.cpp gpu_options.cpp host_sum.cpp)
+reprotune_add_program(reprotune-bench main.cpp agreement.cpp hit.cpp report.cpp gpu_options.cpp host_sum.cpp
+                      scatter_options.cpp)
 target_include_directories(reprotune-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(reprotune-bench PRIVATE tools_common reprotune::kernels)
 
 if(REPROTUNE_HAS_CUDA)
   set(REPROTUNE_BENCH_CCCL "" CACHE PATH "The headers of CCCL 3.1 or later, for its gpu_to_gpu sum, if CUDA's are older")
-  target_sources(reprotune-bench PRIVATE cg.cu gpu_timer.cu reductions.cu)
+  target_sources(reprotune-bench PRIVATE cg.cu gpu_timer.cu reductions.cu scatter.cu)
   if(REPROTUNE_BENCH_CCCL)
     set_source_files_properties(reductions.cu PROPERTIES INCLUDE_DIRECTORIES "${REPROTUNE_BENCH_CCCL}")
   endif()

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include <reprotune/backend.hpp>
@@ -12,6 +14,9 @@ namespace reprotune::bench {
 
 void measureCg(Report& report, int side);
 void measureReductions(Report& report, const std::vector<int>& log2Sizes);
+/// `torchTimes` has microseconds by shape, and may be empty.
+void measureScatter(Report& report, const std::map<std::string, double>& torchTimes);
+void measureSegments(Report& report);
 
 }  // namespace reprotune::bench
 

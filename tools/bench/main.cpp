@@ -13,6 +13,8 @@ Run defineAgreement(CLI::App& command);
 Run defineHit(CLI::App& command);
 Run defineHostSum(CLI::App& command);
 Run defineReductions(CLI::App& command);
+Run defineScatter(CLI::App& command);
+Run defineSegments(CLI::App& command);
 
 namespace {
 
@@ -27,6 +29,8 @@ constexpr Benchmark benchmarks[] = {
     {"hit", "The cost of a launch whose key is decided.", defineHit, true},
     {"agreement", "Bytes and simulated time for ranks to agree on a new key.", defineAgreement, true},
     {"reductions", "Exact sums, dots and norms on the GPU, beside CUB and cuBLAS.", defineReductions, true},
+    {"scatter", "Scatter-add on the GPU, beside float atomics and PyTorch.", defineScatter, true},
+    {"segments", "Batched sums and a maximum on the GPU, beside one sum.", defineSegments, true},
     {"cg", "An iteration of CG, beside cuSPARSE and cuBLAS.", defineCg, true},
     {"host-sum", "The exact sum on the host, beside a plain one.", defineHostSum, true},
 };
