@@ -1,3 +1,4 @@
+#include <functional>
 #include <utility>
 
 #include <nlohmann/json.hpp>
@@ -43,6 +44,5 @@ int main(int argc, char** argv) {
       "rank count and device.");
   solve::Request request;
   solve::addOptions(program.app(), request);
-  return tools::runJob(program, argc, argv,
-                       [&](tools::Ranks& ranks, Tuner& tuner) { return solve::run(program, request, ranks, tuner); });
+  return tools::runJob(program, argc, argv, std::bind_front(solve::run, std::cref(program), std::cref(request)));
 }
