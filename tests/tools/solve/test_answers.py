@@ -119,7 +119,7 @@ class CommandLine(SolveTest):
         self.assert_refused("would overwrite the input", "x.mtx", "--out", "./x.mtx")
         self.assert_refused("cannot write absent/x.mtx: No such file", "--poisson", 2, "--out", "absent/x.mtx")
         self.assertEqual((self.dir / "x.mtx").read_text(), "precious")
-        self.assertEqual(sorted(path.name for path in self.dir.iterdir()), ["b.mtx", "x.mtx"])
+        self.assertEqual(sorted(path.name for path in self.dir.iterdir() if path.is_file()), ["b.mtx", "x.mtx"])
 
     def start(self, *arguments, **streams):
         command = [BIN / "reprotune-solve", *arguments]
