@@ -2,11 +2,12 @@
 // and the pieces between two cuts add in plain doubles without error, so vector instructions can do the work.
 
 #include <algorithm>
-#include <cfenv>
 #include <cstring>
 #include <limits>
 
 #include <reprotune/exact_sum.hpp>
+
+#include "tune/backend/ieee_scope.hpp"
 
 namespace reprotune {
 namespace {
@@ -91,21 +92,15 @@ auto blockAdder() { return __builtin_cpu_supports("avx2") ? addBlockWithAvx2 : a
 auto blockAdder() { return addBlockPortably; }
 #endif
 
-/// Linking with -ffast-math makes a whole process flush subnormals, and a program may set another rounding mode.
-bool arithmeticIsIeee() {
-  const volatile double least = std::numeric_limits<double>::denorm_min();
-  return std::fegetround() == FE_TONEAREST && detail::bitsAs<std::uint64_t>(least + least) == 2;
-}
-
 }  // namespace
 
 void ExactSum::add(std::span<const double> terms) {
   const auto tryBlock = blockAdder();
-  const bool mayUseVectors = arithmeticIsIeee();
+  const detail::IeeeScope ieee;
   while (!terms.empty()) {
     const std::size_t count =
         terms.size() < vectorStep ? terms.size() : std::min(termBlock, terms.size() / vectorStep * vectorStep);
-    if (count < vectorStep || !mayUseVectors || !tryBlock(*this, terms.data(), count)) {
+    if (count < vectorStep || !tryBlock(*this, terms.data(), count)) {
       for (const double term : terms.first(count)) add(term);
     }
     terms = terms.subspan(count);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "tune/backend/ieee_scope.hpp"
+
 namespace reprotune::detail {
 namespace {
 
@@ -39,6 +41,7 @@ class DrivenTunable final : public Tunable {
 }  // namespace
 
 void launchDriven(Queue& queue, const DrivenLaunch& launch, const KernelOptions& options) {
+  const IeeeScope ieee;  // For what a host driver computes outside `parallelFor`.
   queue.tuner().launch(DrivenTunable(launch), {queue.stream(), options.determinism, options.pinOnMiss});
 }
 

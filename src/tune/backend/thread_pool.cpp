@@ -10,6 +10,8 @@
 
 #include <reprotune/host.hpp>
 
+#include "tune/backend/ieee_scope.hpp"
+
 namespace reprotune {
 namespace {
 
@@ -93,6 +95,7 @@ unsigned hostThreads() {
 
 void parallelFor(std::size_t count, unsigned workers, FunctionRef<void(std::size_t, std::size_t)> body) {
   static ThreadPool pool;
+  const detail::IeeeScope ieee;  // Workers start inside this scope, and inherit its mode.
   const auto parts = static_cast<unsigned>(std::min<std::size_t>({count, workers, hostThreads()}));
   const auto start = [&](unsigned part) { return count / parts * part + std::min<std::size_t>(part, count % parts); };
   if (parts > 1 && pool.tryRun(parts, [&](unsigned part) { body(start(part), start(part + 1)); })) return;
