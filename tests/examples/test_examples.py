@@ -5,7 +5,7 @@ import os
 import re
 import unittest
 
-from programs import BACKEND, ProgramTest, gpu_answers, main, needs_mpi
+from programs import BACKEND, BIN, ProgramTest, gpu_answers, main, needs_mpi
 
 HAS_CUDA = os.environ["REPROTUNE_TEST_HAS_CUDA"] == "ON"
 needs_gpu = unittest.skipUnless(BACKEND == "cuda", "it runs on the CUDA backend")
@@ -64,6 +64,65 @@ class OwnKernels(ExampleTest):
     def test_cuda_examples_report_skipped_without_a_gpu(self):
         for name in ("saxpy-lambda", "saxpy-class", "two-pass-reduction", "graphs"):
             self.assertIn("skipped", self.example(name, status=77).stdout)
+
+
+class Weno(ExampleTest):
+    WAVES = 16
+
+    def result(self, seed, **options):
+        return self.shuffled("weno", seed, self.WAVES, **options).stdout.splitlines()[0]
+
+    def replay_on_host(self, seed, **options):
+        directory = self.dir / f"seed{seed}"
+        device = self.entries(directory)[0]["device"]
+        settings = {"BACKEND": "host", "DEVICE": device, "RESOURCE_PATH": directory, "DETERMINISM": "replay"}
+        return self.example("weno", self.WAVES, **settings, **options)
+
+    def test_exact_never_picks_fast_division(self):
+        results = {self.result(seed) for seed in range(1, 5)} | {self.result(9, BACKEND="host")}
+        self.assertEqual(len(results), 1)
+        self.assertIn("fastDiv=0", results.pop())
+
+    def test_a_gpus_entry_replays_on_the_host_unless_it_divides_fast(self):
+        own = self.result(1, BACKEND="host", DETERMINISM="replay")
+        file = self.dir / "seed1" / "tunecache.jsonl"
+        header, entry = file.read_text().splitlines()[0], self.entries("seed1")[0]
+        self.assertNotIn("backend_only", entry)
+        entry.update(device="Some GPU", block=[256, 1, 1], grid=[4, 1, 1])
+        file.write_text(f"{header}\n{json.dumps(entry)}\n")
+        self.assertEqual(self.replay_on_host(1, ON_MISS="error").stdout.strip(), own)
+        entry.update(knobs={"fastDiv": 1}, backend_only=True)
+        file.write_text(f"{header}\n{json.dumps(entry)}\n")
+        self.assertRegex(self.replay_on_host(1, status=1).stderr, "fastDiv=1.*only 'Some GPU' can give")
+
+    @needs_gpu
+    def test_replay_records_fast_division_as_device_only(self):
+        seed = next(seed for seed in range(1, 30) if "fastDiv=1" in self.result(seed, DETERMINISM="replay"))
+        self.assertIs(self.entries(f"seed{seed}")[0]["backend_only"], True)
+        self.assertIn("fastDiv=1", self.replay_on_host(seed, status=1).stderr)
+
+    @needs_gpu
+    def test_it_measures_the_gain(self):
+        output = self.example("weno", DETERMINISM="replay", TUNE_BUDGET_MS=None).stdout
+        print(output)
+        self.assertRegex(output, r"[\d.]+ us with true division, [\d.]+ us with fastDiv")
+
+
+@needs_gpu
+@unittest.skipUnless((BIN / "example-cusparse-algorithms").exists(), "built without cuSPARSE")
+class LibraryCall(ExampleTest):
+    def candidates(self, level):
+        log = self.example("cusparse-algorithms", DETERMINISM=level, VERBOSE=2, TUNE_BUDGET_MS=60000).stderr
+        return set(re.findall(r"algorithm=(\w+)", log))
+
+    def test_atomics_are_candidates_only_under_off(self):
+        self.assertEqual(self.candidates("exact"), {"csr2"})
+        self.assertEqual(self.candidates("replay"), {"csr2", "coo2"})
+        self.assertEqual(self.candidates("off"), {"csr2", "coo2", "csr1", "coo1"})
+
+    def test_replay_repeats_the_bits(self):
+        first, second = (self.example("cusparse-algorithms", DETERMINISM="replay").stdout for _ in range(2))
+        self.assertEqual(first, second)
 
 
 @needs_mpi

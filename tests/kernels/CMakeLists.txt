@@ -11,6 +11,8 @@ reprotune_add_test(kernels BACKENDS host cuda LABELS core LIBRARIES test_functor
   SOURCES blas_test.cpp exact_sum_test.cpp half_test.cpp hard_sums.cpp reduce_test.cpp transform_reduce_test.cpp
           $<$<BOOL:${REPROTUNE_HAS_CUDA}>:device_test.cu>)
 
+reprotune_dual_sources(test_kernels fast_div_test.cpp)
+
 find_library(MPFR_LIBRARY mpfr)
 find_path(MPFR_INCLUDE_DIR mpfr.h)
 if(MPFR_LIBRARY AND MPFR_INCLUDE_DIR)
@@ -25,3 +27,5 @@ if(REPROTUNE_HAS_CUDA)
   target_sources(test_scatter PRIVATE scatter_device_test.cpp)
   target_include_directories(test_scatter SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
+
+add_subdirectory(fast_math)
