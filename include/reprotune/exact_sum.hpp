@@ -17,12 +17,12 @@ class ExactSum {
  public:
   using value_type = std::int64_t;
 
-  void add(double term);
+  REPROTUNE_HOST_DEVICE void add(double term) { detail::addTerm(words_, term); }
   /// Much faster than a loop: it uses the processor's vector instructions.
   void add(std::span<const double> terms);
   void merge(const ExactSum& other);
 
-  /// The total, rounded once, to nearest even, straight to `Float`: double or float.
+  /// The total, rounded once, to nearest even, straight to `Float`: double, float, `Half` or `BFloat16`.
   template <class Float = double>
   REPROTUNE_HOST_DEVICE Float value() const {
     ExactSum copy = *this;
@@ -30,7 +30,7 @@ class ExactSum {
   }
 
   /// Gives equal sums equal words, with room for 2^30 of them to be added word by word.
-  void normalize() { detail::normalize(words_); }
+  REPROTUNE_HOST_DEVICE void normalize() { detail::normalize(words_); }
 
   /// The `wordCount` integers of the sum. Adding them word by word, as `MPI_SUM` does, merges normalised sums.
   REPROTUNE_HOST_DEVICE std::int64_t* words() { return words_; }

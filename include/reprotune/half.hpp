@@ -46,6 +46,16 @@ REPROTUNE_HOST_DEVICE inline float widen(Half value) {
 
 namespace detail {
 
+template <>
+struct RoundingLimits<Half> {
+  static constexpr int digits = 11, minExponent = -13;
+};
+
+template <>
+struct RoundingLimits<BFloat16> {
+  static constexpr int digits = 8, minExponent = -125;
+};
+
 /// `value / 2^shift`, to nearest even.
 REPROTUNE_HOST_DEVICE constexpr std::uint32_t shiftRounded(std::uint32_t value, unsigned shift) {
   return (value + (1U << (shift - 1)) - 1 + (value >> shift & 1U)) >> shift;

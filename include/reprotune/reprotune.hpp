@@ -6,6 +6,7 @@
 #include <reprotune/backend.hpp>
 #include <reprotune/blas.hpp>
 #include <reprotune/buffer.hpp>
+#include <reprotune/collectives.hpp>
 #include <reprotune/communicator.hpp>
 #include <reprotune/destination.hpp>
 #include <reprotune/determinism.hpp>
@@ -14,6 +15,8 @@
 #include <reprotune/error.hpp>
 #include <reprotune/exact_sum.hpp>
 #include <reprotune/extremum.hpp>
+
+#include <reprotune/fast_div.hpp>
 #include <reprotune/for_each.hpp>
 #include <reprotune/function_ref.hpp>
 #include <reprotune/half.hpp>

@@ -19,3 +19,5 @@ target_link_libraries(test_mpi_ending PRIVATE reprotune::mpi)
 add_dependencies(mpi_tests test_mpi_ending)
 reprotune_register_test(mpi.ending LABELS mpi
                         COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:test_mpi_ending>)
+
+add_subdirectory(collectives)

@@ -70,12 +70,38 @@ REPROTUNE_HOST_DEVICE inline int normalize(std::int64_t* words, int first = 0, i
   return top;
 }
 
+/// Adds a term to a sum, and carries before a digit can overflow.
+REPROTUNE_HOST_DEVICE inline void addTerm(std::int64_t* words, double term) {
+  const TermBits bits(term);
+  words[sawTerm] = 1;
+  if (!bits.finite || !bits.negative || bits.mantissa != 0) words[sawOtherThanMinusZero] = 1;
+  if (!bits.finite) {
+    if (bits.countsAsPlusInfinity()) words[sawPlusInfinity] = 1;
+    if (bits.countsAsMinusInfinity()) words[sawMinusInfinity] = 1;
+    return;
+  }
+  const unsigned shift = bits.position % digitBits;
+  const std::int64_t sign = bits.negative ? -1 : 1;
+  std::int64_t* digit = words + bits.position / digitBits;
+  digit[0] += sign * static_cast<std::uint32_t>(bits.mantissa << shift);
+  digit[1] += sign * static_cast<std::int64_t>(bits.mantissa >> (digitBits - shift));
+  constexpr std::int64_t full = std::int64_t{1} << 61;
+  if (digit[0] >= full || digit[0] <= -full || digit[1] >= full || digit[1] <= -full) normalize(words);
+}
+
+/// What rounding needs to know of a type, as `std::numeric_limits` has it. half.hpp adds its own types.
+template <class Float>
+struct RoundingLimits {
+  static constexpr int digits = std::numeric_limits<Float>::digits;
+  static constexpr int minExponent = std::numeric_limits<Float>::min_exponent;
+};
+
 /// The bits of the nearest `Float` to the magnitude of a normalised sum whose digits are zero below `first` and above
 /// `top`. Ties go to even. Past the largest finite value the result is at least the bits of infinity.
 template <class Float>
 REPROTUNE_HOST_DEVICE std::uint64_t roundMagnitude(const std::int64_t* words, int first, int top) {
-  constexpr int precision = std::numeric_limits<Float>::digits;
-  constexpr int leastPosition = 1074 + std::numeric_limits<Float>::min_exponent - precision;
+  constexpr int precision = RoundingLimits<Float>::digits;
+  constexpr int leastPosition = 1074 + RoundingLimits<Float>::minExponent - precision;
   if (top > 65) return ~std::uint64_t{0};
   const auto digit = [&](int d) { return static_cast<std::uint64_t>(d < 0 ? 0 : words[d] < 0 ? -words[d] : words[d]); };
 
@@ -96,21 +122,22 @@ REPROTUNE_HOST_DEVICE std::uint64_t roundMagnitude(const std::int64_t* words, in
   return (static_cast<std::uint64_t>(last - leastPosition) << (precision - 1)) + mantissa + (up ? 1 : 0);
 }
 
-/// A normalised sum, rounded once to float or double.
+/// A normalised sum, rounded once to `Float`.
 template <class Float>
 REPROTUNE_HOST_DEVICE Float roundSum(const std::int64_t* words, int first, int top) {
-  using Bits = std::conditional_t<sizeof(Float) == 8, std::uint64_t, std::uint32_t>;
+  using Bits = std::conditional_t<sizeof(Float) == 8, std::uint64_t,
+                                  std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint16_t>>;
   constexpr Bits signBit = Bits{1} << (8 * sizeof(Float) - 1);
-  constexpr Bits fractionUnit = Bits{1} << (std::numeric_limits<Float>::digits - 1);
+  constexpr Bits fractionUnit = Bits{1} << (RoundingLimits<Float>::digits - 1);
   constexpr Bits infinity = signBit - fractionUnit;
 
   if (words[sawPlusInfinity] != 0)
-    return bitsAs<Float>(infinity | (words[sawMinusInfinity] != 0 ? fractionUnit / 2 : 0));
-  if (words[sawMinusInfinity] != 0) return bitsAs<Float>(signBit | infinity);
-  if (top < 0) return bitsAs<Float>(words[sawTerm] != 0 && words[sawOtherThanMinusZero] == 0 ? signBit : 0);
+    return bitsAs<Float, Bits>(infinity | (words[sawMinusInfinity] != 0 ? fractionUnit / 2 : 0));
+  if (words[sawMinusInfinity] != 0) return bitsAs<Float, Bits>(signBit | infinity);
+  if (top < 0) return bitsAs<Float, Bits>(words[sawTerm] != 0 && words[sawOtherThanMinusZero] == 0 ? signBit : 0);
   const std::uint64_t magnitude = roundMagnitude<Float>(words, first, top);
-  return bitsAs<Float>((words[top] < 0 ? signBit : 0) |
-                       (magnitude < infinity ? static_cast<Bits>(magnitude) : infinity));
+  return bitsAs<Float, Bits>((words[top] < 0 ? signBit : 0) |
+                             (magnitude < infinity ? static_cast<Bits>(magnitude) : infinity));
 }
 
 }  // namespace reprotune::detail

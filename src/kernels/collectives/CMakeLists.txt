@@ -1,0 +1,15 @@
+target_sources(reprotune_kernels PRIVATE all_reduce.cpp collectives.cpp nccl_group.cpp)
+reprotune_dual_sources(reprotune_kernels ${CMAKE_CURRENT_SOURCE_DIR}/element_sums.cpp)
+target_link_libraries(reprotune_kernels PRIVATE ${CMAKE_DL_LIBS})
+
+# Compiling this file compares our declarations with NCCL's own.
+if(REPROTUNE_HAS_CUDA AND PROJECT_IS_TOP_LEVEL)
+  find_path(REPROTUNE_NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} DOC "The directory of nccl.h")
+  if(REPROTUNE_NCCL_INCLUDE_DIR)
+    add_library(reprotune_nccl_check OBJECT nccl_check.cpp)
+    reprotune_configure(reprotune_nccl_check)
+    target_include_directories(reprotune_nccl_check PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_include_directories(reprotune_nccl_check SYSTEM PRIVATE ${REPROTUNE_NCCL_INCLUDE_DIR})
+    target_link_libraries(reprotune_nccl_check PRIVATE CUDA::toolkit)
+  endif()
+endif()

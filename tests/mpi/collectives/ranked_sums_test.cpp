@@ -1,0 +1,72 @@
+// The library's reductions over ranks.
+
+#include <algorithm>
+#include <cmath>
+
+#include <reprotune/reduce.hpp>
+
+#include "mpi/collectives/ranks_fixture.hpp"
+
+namespace reprotune::test {
+namespace {
+
+class SumOverRanks : public OnAllRanks {
+ protected:
+  /// Deals the terms to the ranks, some of which get none. A deal's digits in base `size` say which rank has each term,
+  /// and a `step` of 1 tries every deal.
+  template <class T>
+  void expectInDeals(const std::vector<T>& terms, T total, int step = 11) {
+    Array<T> x(tuner.backend(), terms.size());
+    for (int deal = 0; deal < std::pow(size, terms.size()); deal += size <= 2 ? 1 : step) {
+      std::vector<T> own;
+      for (int i = 0, rest = deal; i < static_cast<int>(terms.size()); ++i, rest /= size) {
+        if (rest % size == rank) own.push_back(terms[i]);
+      }
+      x.upload(own);
+      EXPECT_EQ(sum(queue, own.size(), x.data(), {.over = &world}), total)
+          << testing::PrintToString(terms) << ", deal " << deal;
+    }
+  }
+
+  template <class T>
+  void expectNearTiesRounded() {
+    constexpr T ulp = std::numeric_limits<T>::epsilon(), tiny = ulp * ulp * ulp * ulp;
+    for (const T sign : {1, -1}) {
+      expectInDeals<T>({sign, sign * ulp / 2}, sign);
+      expectInDeals<T>({sign, sign * ulp / 2, sign * tiny}, sign * (1 + ulp));
+      expectInDeals<T>({sign * (1 + ulp), sign * ulp / 2}, sign * (1 + 2 * ulp));
+      expectInDeals<T>({sign * (1 + ulp), sign * ulp / 2, -sign * tiny}, sign * (1 + ulp));
+    }
+  }
+};
+
+TEST_F(SumOverRanks, KeepsSmallTermsBesideLargeOnesInEveryArrangement) {
+  // Dealing covers the order across ranks, and permuting that within one.
+  std::vector<float> terms{-1e8F, 1, 1, 1e8F};
+  do {
+    expectInDeals(terms, 2.0F, 1);
+  } while (size <= 2 && std::ranges::next_permutation(terms).found);
+  expectInDeals<double>({1e100, 1, -1e100, 1}, 2);
+}
+
+TEST_F(SumOverRanks, RoundsNearTiesAndTheirNegativesOnce) {
+  expectNearTiesRounded<double>();
+  expectNearTiesRounded<float>();
+}
+
+TEST_F(SumOverRanks, DoesNotOverflowOnTheWay) {
+  constexpr double most = std::numeric_limits<double>::max();
+  expectInDeals<double>({most, most, -most}, most);
+  expectInDeals<double>({1, HUGE_VAL}, HUGE_VAL);
+}
+
+TEST_F(SumOverRanks, AddsOrdinaryPartialSumsExactlyIntoADeviceResult) {
+  const std::vector<double> ofRank{1e100, 1, -1e100, 1}, totals{1e100, 1e100, 1, 2};
+  const Array<double> x = upload(std::vector{ofRank.at(rank)});
+  Array<double> result(tuner.backend(), 1);
+  sum(queue, 1, x.data(), result.data(), {.determinism = Determinism::replay, .over = &world});
+  EXPECT_EQ(result.download()[0], totals.at(size - 1));
+}
+
+}  // namespace
+}  // namespace reprotune::test
