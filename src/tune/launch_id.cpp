@@ -1,20 +1,39 @@
 #include "tune/launch_id.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <functional>
 
+#include <reprotune/digest.hpp>
+
 namespace reprotune::detail {
+namespace {
+
+/// A text of up to 8 bytes is told from any other of its length by this number, which spares a hit two library calls
+/// for each such part.
+std::uint64_t shortTextCode(std::string_view text) {
+  if (text.size() < 4) return text.empty() ? 0 : text.front() * 0x10000 + text[text.size() / 2] * 0x100 + text.back();
+  std::uint32_t head = 0, tail = 0;
+  std::memcpy(&head, text.data(), sizeof head);
+  std::memcpy(&tail, text.data() + text.size() - sizeof tail, sizeof tail);
+  return std::uint64_t{head} << 32U | tail;
+}
+
+bool isShort(std::string_view text) { return text.size() <= 8; }
+
+}  // namespace
 
 std::size_t LaunchId::hash() const {
-  // An odd multiplier carries every input bit upward, and tables index by the top bits.
   constexpr std::uint64_t multiplier = 0x9e3779b97f4a7c15U;
   std::uint64_t sum = (buffers.typeCode() << 2U | static_cast<unsigned>(determinism)) * multiplier + version;
   for (const KeyField* field : {&key.name, &key.volume, &key.aux}) {
     for (const KeyPart& part : field->parts()) {
-      sum = sum * multiplier + part.number() + (part.text().empty() ? 0 : std::hash<std::string_view>()(part.text()));
+      const std::string_view text = part.text();
+      sum = sum * multiplier + part.number() +
+            (isShort(text) ? shortTextCode(text) : std::hash<std::string_view>()(text));
     }
   }
-  return (sum * multiplier + communicator) * multiplier;
+  return Digest::term(communicator, sum, ElementType::u64);
 }
 
 bool LaunchId::isBucketed() const {
@@ -52,7 +71,8 @@ StoredLaunchId::Field StoredLaunchId::store(const KeyField& field) {
 
 bool StoredLaunchId::matches(const Field& stored, const KeyField& field) {
   return std::ranges::equal(stored, field.parts(), [](const Part& a, const KeyPart& b) {
-    return a.number == b.number() && a.kind == b.kind() && a.text == b.text();
+    return a.number == b.number() && a.kind == b.kind() && a.text.size() == b.text().size() &&
+           (isShort(a.text) ? shortTextCode(a.text) == shortTextCode(b.text()) : a.text == b.text());
   });
 }
 

@@ -113,6 +113,19 @@ TEST_F(TunerTest, KeysThatReadAlikeAreOneKey) {
   EXPECT_EQ(tuner->launch({.key = {"k", "4x8"}}, [](const TuneParam&) {}).source, Source::cached);
 }
 
+TEST_F(TunerTest, NamesThatDifferInOneByteAreDifferentKeys) {
+  auto tuner = open({.enableTuning = false});
+  std::size_t names = 0;
+  for (std::size_t length = 1; length <= 10; ++length) {
+    for (std::size_t changed = 0; changed <= length; ++changed, ++names) {
+      std::string name(length, 'a');
+      if (changed < length) name[changed] = '\xe9';
+      tuner->launch({.key = {name}}, [](const TuneParam&) {});
+    }
+  }
+  EXPECT_EQ(tuner->stats().defaults, names);
+}
+
 TEST_F(TunerTest, EachSizeInABucketIsCovered) {
   auto tuner = open();
   for (const unsigned n : {2049U, 4096U, 3000U}) {
