@@ -105,6 +105,7 @@ struct JointOutput {
 struct JointCall {
   std::size_t rank = 0;      ///< The lowest that made the call,
   std::size_t position = 0;  ///< and where in its trace.
+  std::size_t ranks = 0;
   std::vector<JointOutput> outputs{};
 };
 
@@ -112,11 +113,15 @@ struct JointTrace {
   std::map<CallId, JointCall> calls;
   std::vector<CallId> order;
   std::set<std::uint64_t> hashes;  ///< Of everything computed, on one rank or on all together.
+  /// Kernels that ranks call unequally often, so that their nth calls need not belong together.
+  std::set<std::string> uneven;
 
   explicit JointTrace(const JobTrace& job) {
     for (std::size_t rank = 0; rank < job.size(); ++rank) addRank(job[rank], rank);
     for (const auto& [id, call] : calls) {
       for (const JointOutput& output : call.outputs) hashes.insert(output.totalHash);
+      const auto previous = calls.find({id.first, id.second - 1});
+      if (previous != calls.end() && previous->second.ranks != call.ranks) uneven.insert(id.first);
     }
   }
 
@@ -126,6 +131,7 @@ struct JointTrace {
       // A result speaks for the launch that led to it.
       if (leadsToResult(trace, i)) continue;
       const auto [slot, isNew] = calls.try_emplace(ids[i], JointCall{rank, i});
+      ++slot->second.ranks;
       if (isNew) order.push_back(ids[i]);
       std::vector<JointOutput>& outputs = slot->second.outputs;
       outputs.resize(std::max(outputs.size(), trace[i].outputs.size()));
@@ -154,7 +160,7 @@ JointVerdict judgeOutput(const JointOutput& few, const JointOutput& many, const 
 
 JointVerdict judgeCall(const CallId& id, const JointTrace& few, const JointTrace& many) {
   JointVerdict verdict = JointVerdict::noObjection;
-  if (!many.calls.contains(id)) return verdict;
+  if (!many.calls.contains(id) || few.uneven.contains(id.first) || many.uneven.contains(id.first)) return verdict;
   const std::vector<JointOutput>& ofFew = few.calls.at(id).outputs;
   const std::vector<JointOutput>& ofMany = many.calls.at(id).outputs;
   for (std::size_t buffer = 0; buffer < std::min(ofFew.size(), ofMany.size()); ++buffer) {

@@ -40,6 +40,9 @@ std::vector<std::string> explainDifference(const Comparison& run) {
   }
   if (const auto& undecided = run.divergence.undecided)
     lines.push_back("it ended while tuning " + describeCall(*undecided));
+  if (lines.size() == 1 && !run.answer.failed) {
+    lines.emplace_back("no kernel can be named: there are no traces, or they agree on every declared buffer");
+  }
   return lines;
 }
 
@@ -59,11 +62,8 @@ void addDivergence(nlohmann::ordered_json& object, const Divergence& divergence)
 }
 
 std::string xmlText(const std::string& text) {
-  // The trip through JSON replaces bytes that are not UTF-8, on which an XML reader would give up.
-  const std::string quoted =
-      nlohmann::ordered_json(detail::printable(text)).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   std::string escaped;
-  for (const char c : nlohmann::ordered_json::parse(quoted).get<std::string>()) {
+  for (const char c : detail::printable(text)) {
     const bool markup = std::string_view("<>&\"").find(c) != std::string_view::npos;
     escaped += markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
   }

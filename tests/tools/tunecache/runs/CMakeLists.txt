@@ -9,3 +9,4 @@ target_link_libraries(planted PRIVATE reprotune::tune $<TARGET_NAME_IF_EXISTS:re
 reprotune_add_script_test(tunecache_bisect test_bisect.py)
 reprotune_add_script_test(tunecache_verify test_verify.py ENVIRONMENT REPROTUNE_TEST_PLANTED=$<TARGET_FILE:planted>
                           REPROTUNE_TEST_CMAKE=${CMAKE_COMMAND} REPROTUNE_TEST_CTEST=${CMAKE_CTEST_COMMAND})
+reprotune_add_script_test(tunecache_examples test_examples.py)

@@ -68,6 +68,14 @@ TEST(Divergence, BlocksThatMoveToOtherRanksAreNoDifference) {
             "");
 }
 
+TEST(Divergence, CallsThatCannotBePairedAcrossRanksAreNoDifference) {
+  // One kernel serves for a block, which only the first rank has, and then twice for the whole array.
+  const JobTrace one{{launchOf("axpy", 1, 7), launchOf("axpy", 4, 30), launchOf("axpy", 4, 300)}};
+  const JobTrace two{{launchOf("axpy", 1, 7), launchOf("axpy", 2, 10), launchOf("axpy", 2, 100)},
+                     {launchOf("axpy", 2, 20), launchOf("axpy", 2, 200)}};
+  EXPECT_EQ(divergenceOf(one, two), "");
+}
+
 TEST(Divergence, PartialResultsAreSuspectUnlessTheirTotalIsTraced) {
   const auto rank = [](std::size_t count, std::uint64_t partial, std::uint64_t total, std::uint64_t scaled) {
     return RankTrace{launchOf("own", 1, partial), launchOf("dot", 8, partial), resultOf("dot", total),

@@ -117,7 +117,7 @@ class Verify(ProgramTest):
         )
         suite = ElementTree.parse(self.dir / "report.xml").getroot()
         self.assertEqual((suite.get("tests"), suite.get("failures")), ("7", "2"))
-        self.assertIn('<&"\\x1b\ufffd 1', suite.find("testcase[@name='shuffled 1']/failure").get("message"))
+        self.assertIn('<&"\\x1b\\xff 1', suite.find("testcase[@name='shuffled 1']/failure").get("message"))
 
     def test_the_cmake_helper_adds_tests_that_pass_and_fail(self):
         (self.dir / "CMakeLists.txt").write_text(rf"""
