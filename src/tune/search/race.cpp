@@ -8,13 +8,14 @@ namespace reprotune::detail {
 namespace {
 
 // Gaps and noise are logarithms of ratios of times, so 0.01 is about 1%.
-constexpr double tieGap = 0.01;          ///< A smaller gain is worth neither more samples nor leaving the default.
-constexpr double finalistGap = 0.04;     ///< So close a candidate reaches the final even on a quiet clock.
-constexpr double clearGap = 0.2;         ///< So large a gain is checked at once, lest a wrong kernel steer the search.
-constexpr double priorNoise = 0.01;      ///< Assumed of one sample until repeated samples say more.
-constexpr double confidence = 2;         ///< Standard errors by which a lead must exceed the noise.
-constexpr double exploringShare = 0.8;   ///< Of the budget; the rest is kept for the final.
-constexpr std::size_t maxFinalists = 4;  ///< Besides the default.
+constexpr double tieGap = 0.01;           ///< A smaller gain is worth neither more samples nor leaving the default.
+constexpr double finalistGap = 0.04;      ///< So close a candidate reaches the final even on a quiet clock.
+constexpr double clearGap = 0.2;          ///< So large a gain is checked at once, lest a wrong kernel steer the search.
+constexpr double priorNoise = 0.01;       ///< Assumed of one sample until repeated samples say more.
+constexpr double confidence = 2;          ///< Standard errors by which a lead must exceed the noise.
+constexpr double exploringShare = 0.8;    ///< Of the budget; the rest is kept for the final.
+constexpr std::size_t maxFinalists = 4;   ///< Besides the default.
+constexpr std::size_t maxFailures = 256;  ///< How far past the budget the search goes for a point that works.
 
 /// Short kernels get more, since their samples are both noisier and cheaper. Even, so that steady drift cancels.
 std::size_t maxRounds(double seconds) { return seconds < 100e-6 ? 8 : 4; }
@@ -52,7 +53,7 @@ class Race {
       for (const Point& point : batch) {
         const Runner& runner = runHeat(point);
         strategy.report(point, runner.out ? std::nullopt : std::optional(runner.heat));
-        if (bestHeat_ && evaluator_.budgetUsed() >= exploringShare) return;
+        if ((bestHeat_ || runners_.size() >= maxFailures) && evaluator_.budgetUsed() >= exploringShare) return;
       }
       if (bestHeat_ && strategy.converged()) return;
     }

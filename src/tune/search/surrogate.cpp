@@ -43,7 +43,7 @@ class SurrogateStrategy final : public Strategy {
   SurrogateStrategy(const SearchSpace& space, std::uint64_t seed) : space_(space), random_(seed), model_(space) {
     growPool();
     const double size = pool_.size() < sampleSize ? static_cast<double>(pool_.size()) : space.productSize();
-    patience_ = static_cast<std::size_t>(std::clamp(1.5 * std::sqrt(size), 12.0, 100.0));
+    patience_ = static_cast<std::size_t>(std::clamp(1.5 * std::sqrt(size), 16.0, 100.0));
   }
 
   std::vector<Point> next(std::size_t count) override {

@@ -1,5 +1,2 @@
 target_sources(reprotune_tune PRIVATE backup.cpp crash_list.cpp output_check.cpp profiler_range.cpp reference.cpp
                scalars.cpp searchable.cpp snapshot.cpp trial_runner.cpp tune_kernel.cpp)
-if(REPROTUNE_HAS_CUDA)
-  target_link_libraries(reprotune_tune PRIVATE CUDA::nvtx3)
-endif()

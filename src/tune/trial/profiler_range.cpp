@@ -2,13 +2,14 @@
 
 #include <reprotune/config.hpp>
 
-#if REPROTUNE_HAS_CUDA
+// Minimal installations of the toolkit leave NVTX out.
+#if REPROTUNE_HAS_CUDA && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 #endif
 
 namespace reprotune::detail {
 
-#if REPROTUNE_HAS_CUDA
+#ifdef NVTX_VERSION
 ProfilerRange::ProfilerRange(const std::string& name) { nvtxRangePushA(name.c_str()); }
 ProfilerRange::~ProfilerRange() { nvtxRangePop(); }
 #else

@@ -98,7 +98,7 @@ std::optional<double> TrialRunner::runWhenReady(const Candidate& candidate) {
     if (!deviceSurvives()) reportCrash(candidate, refusal.what());
     return refuse(candidate, refusal.what());
   } catch (const std::exception& error) {
-    if (inApply_ && deviceSurvives()) throw;
+    if (deviceSurvives()) throw;
     reportCrash(candidate, error.what());
   }
 }
@@ -113,12 +113,7 @@ void TrialRunner::prepareMemory() {
 }
 
 double TrialRunner::launch(const Candidate& candidate) {
-  inApply_ = false;
-  const auto apply = [&] {
-    inApply_ = true;
-    task_.kernel.apply(candidate.param(task_.stream));
-    inApply_ = false;
-  };
+  const auto apply = [&] { task_.kernel.apply(candidate.param(task_.stream)); };
   if (!task_.settings.shuffle) return task_.backend.time(apply, 1, task_.stream);
   apply();
   task_.backend.checkLaunch();

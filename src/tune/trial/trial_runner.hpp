@@ -55,7 +55,6 @@ class TrialRunner {
   std::shared_ptr<void> ballast_;  ///< Read before each launch under `Timing::cold`, to empty the cache.
   Buffer ballastRange_;
   bool poisoning_ = false;
-  bool inApply_ = false;
   std::string firstRefusal_;
   double deviceSeconds_ = 0;
 };

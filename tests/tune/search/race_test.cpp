@@ -125,7 +125,13 @@ TEST(Race, LeavesAPlateauEarlyUnlessExhaustive) {
   EXPECT_EQ(Stopwatch(plateau).race(Search::exhaustive).value().pointsTimed, 200U);
 }
 
-TEST(Race, HasNoWinnerIfAllFail) { EXPECT_FALSE(Stopwatch({-1, -1}).race()); }
+TEST(Race, HasNoWinnerIfAllFail) {
+  EXPECT_FALSE(Stopwatch({-1, -1}).race());
+  Stopwatch hopeless(std::vector<double>(5000, -1));
+  hopeless.budget = 10;
+  EXPECT_FALSE(hopeless.race(Search::exhaustive));
+  EXPECT_LT(hopeless.order.size(), 1000U);
+}
 
 }  // namespace
 }  // namespace reprotune::detail
