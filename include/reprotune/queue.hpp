@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <optional>
+#include <utility>
 
 #include <reprotune/array.hpp>
 #include <reprotune/exact_sum.hpp>
@@ -39,6 +41,10 @@ class Queue {
   bool onHost() const { return onHost_; }
   void synchronize() const { backend_->synchronize(stream_); }
 
+  /// Hands each kernel to `receiver` in place of the tuner, so that a benchmark can launch it with any parameters.
+  void divert(std::function<void(Tunable&)> receiver) { receiver_ = std::move(receiver); }
+  const std::function<void(Tunable&)>& receiver() const { return receiver_; }
+
   /// For the drivers.
   detail::ReductionScratch* scratch() { return scratch_.data(); }
   /// For the drivers: `maxSums` results, in memory that both the host and kernels can address.
@@ -51,6 +57,7 @@ class Queue {
   bool onHost_;
   Array<detail::ReductionScratch> scratch_;
   Array<ExactSum> landing_;
+  std::function<void(Tunable&)> receiver_;
 };
 
 /// What can differ between calls of one of the library's kernels.

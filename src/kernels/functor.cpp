@@ -42,7 +42,9 @@ class DrivenTunable final : public Tunable {
 
 void launchDriven(Queue& queue, const DrivenLaunch& launch, const KernelOptions& options) {
   const IeeeScope ieee;  // For what a host driver computes outside `parallelFor`.
-  queue.tuner().launch(DrivenTunable(launch), {queue.stream(), options.determinism, options.pinOnMiss});
+  DrivenTunable kernel(launch);
+  if (queue.receiver()) return queue.receiver()(kernel);
+  queue.tuner().launch(kernel, {queue.stream(), options.determinism, options.pinOnMiss});
 }
 
 TuneSpace invariantSpace(const Queue& queue, std::size_t tasks, unsigned maxBlocks) {

@@ -15,6 +15,8 @@ Run defineHostSum(CLI::App& command);
 Run defineReductions(CLI::App& command);
 Run defineScatter(CLI::App& command);
 Run defineSegments(CLI::App& command);
+Run defineSearch(CLI::App& command);
+Run defineTuning(CLI::App& command);
 
 namespace {
 
@@ -33,6 +35,8 @@ constexpr Benchmark benchmarks[] = {
     {"segments", "Batched sums and a maximum on the GPU, beside one sum.", defineSegments, true},
     {"cg", "An iteration of CG, beside cuSPARSE and cuBLAS.", defineCg, true},
     {"host-sum", "The exact sum on the host, beside a plain one.", defineHostSum, true},
+    {"tuning", "The tuner's choices and cost, beside an exhaustive search and QUDA's method.", defineTuning, true},
+    {"search", "The search strategy, replayed on spaces that Kernel Tuner has recorded.", defineSearch, false},
 };
 
 }  // namespace

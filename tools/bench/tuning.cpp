@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "bench/bench.hpp"
+#include "bench/every_kernel.hpp"
+#include "bench/rival_tuners.hpp"
+#include "bench/statistics.hpp"
+#include "tune/trial/backup.hpp"
+
+namespace reprotune::bench {
+namespace {
+
+struct TuningPlan {
+  std::vector<std::size_t> sizes;
+  int qudaStride = 67;  ///< A prime, so that the candidates tried spread over blocks and grids alike.
+};
+
+struct Contest {
+  std::string name;
+  detail::TuningOutcome ours;
+  Candidate best{};
+  double tuningSeconds = 0, qudaSeconds = 0;
+  double launchSeconds = 0, bestLaunchSeconds = 0, defaultLaunchSeconds = 0;  ///< Timed afresh.
+
+  double slowdown() const { return launchSeconds / bestLaunchSeconds; }
+};
+
+/// The tuner gets no hint from other sizes, which only makes its task harder.
+Contest holdContest(const std::string& name, Tunable& kernel, Backend& backend, const TuningPlan& plan) {
+  const detail::EntryKey key{name, "", "", backend.device().model, ""};
+  const detail::DeviceSpace space(kernel.tuneSpace(), backend.device());
+  const detail::Settings settings;
+  detail::Log log;
+  const detail::TuningTask task{kernel, key, space, nullptr, backend, settings, log};
+  {
+    // Loads the kernel, so that no method pays for that.
+    const detail::Backup backup(kernel, backend, nullptr);
+    kernel.apply(space.defaultCandidate().param());
+  }
+
+  Contest contest{name, {}};
+  contest.tuningSeconds = wallSeconds([&] { contest.ours = detail::tuneKernel(task); });
+  contest.best = exhaustiveBest(task);
+  contest.qudaSeconds = qudaTuningSeconds(task, plan.qudaStride);
+  const std::vector<double> seconds =
+      steadySeconds(task, {contest.ours.winner, contest.best, space.defaultCandidate()}, 11);
+  contest.launchSeconds = seconds[0];
+  contest.bestLaunchSeconds = seconds[contest.best == contest.ours.winner ? 0 : 1];
+  contest.defaultLaunchSeconds = seconds[2];
+  return contest;
+}
+
+nlohmann::ordered_json detailsOf(const Contest& contest) {
+  return {{"kernel", contest.name},
+          {"chosen", toString(contest.ours.winner)},
+          {"best", toString(contest.best)},
+          {"chosen_us", contest.launchSeconds * 1e6},
+          {"best_us", contest.bestLaunchSeconds * 1e6},
+          {"default_us", contest.defaultLaunchSeconds * 1e6},
+          {"predicted_us", contest.ours.seconds * 1e6},
+          {"candidates_timed", contest.ours.candidatesTimed},
+          {"tuning_ms", contest.tuningSeconds * 1e3},
+          {"quda_ms", contest.qudaSeconds * 1e3},
+          {"finding", contest.ours.finding}};
+}
+
+void summarize(const std::vector<Contest>& contests, const TuningPlan& plan, Report& report) {
+  double logSlowdown = 0, logDefaultSlowdown = 0, ours = 0, quda = 0, dearest = 0;
+  nlohmann::ordered_json details;
+  for (const Contest& contest : contests) {
+    logSlowdown += std::log(contest.slowdown());
+    logDefaultSlowdown += std::log(contest.defaultLaunchSeconds / contest.bestLaunchSeconds);
+    ours += contest.tuningSeconds;
+    quda += contest.qudaSeconds;
+    dearest = std::max(dearest, contest.tuningSeconds / contest.qudaSeconds);
+    details.push_back(detailsOf(contest));
+  }
+  const auto count = static_cast<double>(contests.size());
+  const Contest& worst = *std::ranges::max_element(contests, {}, &Contest::slowdown);
+  report.add({.name = "tuning, chosen / exhaustive, geometric mean",
+              .value = std::exp(logSlowdown / count),
+              .target = Target{1.02}});
+  report.add({.name = "tuning, chosen / exhaustive, worst", .value = worst.slowdown(), .target = Target{1.1}});
+  report.add({.name = "tuning, default / exhaustive, geometric mean", .value = std::exp(logDefaultSlowdown / count)});
+  report.add({.name = fmt::format("tuning, time for {} kernels", contests.size()),
+              .value = ours,
+              .unit = "s",
+              .baseline = plan.qudaStride == 1
+                              ? "QUDA's method"
+                              : fmt::format("QUDA's method, scaled up from 1 candidate in {}", plan.qudaStride),
+              .baselineValue = quda,
+              .target = Target{0.1}});
+  report.add({.name = "tuning, time / QUDA's method, worst", .value = dearest});
+  report.set("tuning_worst_kernel", worst.name);
+  report.set("tuning_kernels", details);
+}
+
+void runTuning(TuningPlan plan, Report& report) {
+  Tuner tuner({.resourcePath = "", .determinism = Determinism::exact, .customBackend = makeBackend()});
+  if (plan.sizes.empty()) {
+    if (tuner.backend().kind() != BackendKind::cuda)
+      return report.skip("tuning", "no GPU; --sizes runs it on the host");
+    plan.sizes = {1U << 14U, 1U << 20U, 1U << 24U};
+  }
+  std::vector<Contest> contests;
+  for (const std::size_t n : plan.sizes) {
+    visitEveryKernel(tuner, n, [&](const std::string& name, Tunable& kernel) {
+      contests.push_back(holdContest(name, kernel, tuner.backend(), plan));
+    });
+  }
+  summarize(contests, plan, report);
+}
+
+}  // namespace
+
+Run defineTuning(CLI::App& command) {
+  const auto plan = std::make_shared<TuningPlan>();
+  command.add_option("--sizes", plan->sizes, "Lengths of the vectors; by default 2^14, 2^20 and 2^24")
+      ->check(CLI::Range(8, 1 << 30));
+  command
+      .add_option("--quda-stride", plan->qudaStride,
+                  "Run one in so many of the candidates of QUDA's method; 1 runs all")
+      ->check(CLI::Range(1, 1000))
+      ->capture_default_str();
+  return [plan](Report& report) { runTuning(*plan, report); };
+}
+
+}  // namespace reprotune::bench
