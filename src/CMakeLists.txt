@@ -10,6 +10,7 @@ reprotune_add_library(tune tune/collective.cpp tune/decision.cpp tune/decision_t
 target_link_libraries(reprotune_tune PUBLIC reprotune::cache)
 add_subdirectory(tune/agree)
 add_subdirectory(tune/backend)
+add_subdirectory(tune/c_api)
 add_subdirectory(tune/search)
 add_subdirectory(tune/trace)
 add_subdirectory(tune/trial)

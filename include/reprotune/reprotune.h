@@ -1,0 +1,134 @@
+/* The lambda form of the launcher, for C99. A field that is left zero takes its default, and the environment supplies
+ * all other options. Include <mpi.h> first to get reprotune_create_mpi. docs/c-api.md is the guide. */
+#pragma once
+
+/* NOLINTBEGIN(readability-identifier-naming): C's conventions. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define REPROTUNE_MAX_KNOBS 16
+
+typedef enum reprotune_status {
+  REPROTUNE_OK,
+  REPROTUNE_ERROR,  /* See reprotune_last_error. From an apply function, it ends the launch. */
+  REPROTUNE_REFUSED /* From an apply function: these parameters cannot run, so tuning skips them. */
+} reprotune_status;
+
+typedef enum reprotune_type {
+  REPROTUNE_BYTES,
+  REPROTUNE_F16,
+  REPROTUNE_BF16,
+  REPROTUNE_F32,
+  REPROTUNE_F64,
+  REPROTUNE_I8,
+  REPROTUNE_I16,
+  REPROTUNE_I32,
+  REPROTUNE_I64,
+  REPROTUNE_U8,
+  REPROTUNE_U16,
+  REPROTUNE_U32,
+  REPROTUNE_U64
+} reprotune_type;
+
+typedef enum reprotune_role { REPROTUNE_UPDATES, REPROTUNE_WRITES, REPROTUNE_SCRATCH } reprotune_role;
+
+typedef enum reprotune_numerics {
+  REPROTUNE_ORDER_DEPENDENT,
+  REPROTUNE_INVARIANT,
+  REPROTUNE_RACY /* Runs only where the determinism is off. */
+} reprotune_numerics;
+
+/* A y or z of 0 means 1. */
+typedef struct reprotune_dim3 {
+  unsigned x, y, z;
+} reprotune_dim3;
+
+/* Memory that the kernel changes: `count` scalars, or `rows` runs of that many which start `stride` scalars apart. */
+typedef struct reprotune_buffer {
+  void* data;
+  size_t count;
+  reprotune_type type;
+  reprotune_role role;
+  size_t rows, stride;
+} reprotune_buffer;
+
+/* The first value is the default. */
+typedef struct reprotune_knob {
+  const char* name;
+  const int64_t* values;
+  size_t count;
+} reprotune_knob;
+
+typedef struct reprotune_kernel {
+  /* The key. Its volume is the extent, so `aux` holds whatever else changes the best parameters. */
+  const char* name;
+  const char* aux;
+  int64_t version;
+
+  /* The space. The grid gives a thread to each point of the extent, whose y and z may be 0 for 1. If `max_blocks` is
+   * set, the kernel is instead a grid-stride loop over extent[0], and grids up to that size are tuned. */
+  uint64_t extent[3];
+  unsigned max_blocks;
+  const reprotune_dim3* blocks; /* Null for the usual shapes. The first is the default. */
+  size_t block_count;
+  size_t shared_bytes_per_thread;
+  const reprotune_knob* knobs;
+  size_t knob_count;
+
+  const reprotune_buffer* buffers;
+  size_t buffer_count;
+  reprotune_numerics numerics;
+  double tolerance; /* Relative to a buffer's largest magnitude; 0 for the square root of epsilon. */
+  double flops, bytes;
+
+  void* stream;        /* A cudaStream_t. */
+  int determinism_off; /* Not 0: for this launch, whatever the tuner's level. */
+  int pin_on_miss;     /* Not 0: on a miss, commit the default and do not synchronise. */
+} reprotune_kernel;
+
+typedef struct reprotune_param {
+  reprotune_dim3 block, grid;
+  size_t shared_bytes;
+  void* stream;
+  int64_t knobs[REPROTUNE_MAX_KNOBS]; /* In the order of the kernel's. */
+} reprotune_param;
+
+/* Launches the kernel once. Tuning calls it many times. */
+typedef reprotune_status (*reprotune_apply)(const reprotune_param* param, void* context);
+
+typedef struct reprotune_options {
+  const char* resource_path; /* Null for the environment's; empty keeps the cache in memory. */
+  const char* backend;       /* Null for the environment's, "cuda" or "host". */
+} reprotune_options;
+
+typedef struct reprotune_tuner reprotune_tuner;
+
+/* `options` may be null. After a failure the tuner is null. */
+reprotune_status reprotune_create(const reprotune_options* options, reprotune_tuner** tuner);
+#ifdef MPI_VERSION
+/* A collective. It needs reprotune::mpi. */
+reprotune_status reprotune_create_mpi(const reprotune_options* options, MPI_Comm ranks, reprotune_tuner** tuner);
+#endif
+
+/* Runs the kernel once with its key's decision, tuning first if there is none. Several threads may call it. */
+reprotune_status reprotune_launch(reprotune_tuner* tuner, const reprotune_kernel* kernel, reprotune_apply apply,
+                                  void* context);
+
+/* With a communicator, every rank calls it before MPI_Finalize. */
+reprotune_status reprotune_finalize(reprotune_tuner* tuner);
+/* Never communicates. It takes null. */
+void reprotune_destroy(reprotune_tuner* tuner);
+
+/* The message of this thread's latest failure, valid until its next one. */
+const char* reprotune_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(readability-identifier-naming) */

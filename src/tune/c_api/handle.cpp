@@ -1,0 +1,81 @@
+#include "tune/c_api/handle.hpp"
+
+#include <string>
+
+#include <fmt/core.h>
+
+#include "tune/c_api/described_kernel.hpp"
+#include "tune/text.hpp"
+
+struct reprotune_tuner {  // NOLINT(readability-identifier-naming): its name in C.
+  reprotune::Tuner tuner;
+};
+
+namespace reprotune::detail {
+namespace {
+
+thread_local std::string lastError;
+
+/// No exception may cross into C.
+reprotune_status statusOf(FunctionRef<void()> work) noexcept {
+  try {
+    work();
+    return REPROTUNE_OK;
+  } catch (const std::exception& error) {
+    lastError = error.what();
+  } catch (...) {
+    lastError = "an exception of unknown type";
+  }
+  return REPROTUNE_ERROR;
+}
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error(fmt::format("the argument '{}' is null", name));
+  return *pointer;
+}
+
+Options optionsFrom(const reprotune_options& plain) {
+  Options options;
+  if (plain.resource_path != nullptr) options.resourcePath = plain.resource_path;
+  if (plain.backend == nullptr) return options;
+  for (const BackendKind kind : {BackendKind::cuda, BackendKind::host}) {
+    if (equalsIgnoringCase(plain.backend, toString(kind))) options.backend = kind;
+  }
+  if (!options.backend) throw Error(fmt::format("the backend is '{}', not cuda or host", printable(plain.backend)));
+  return options;
+}
+
+}  // namespace
+
+reprotune_status createHandle(const reprotune_options* options, const Communicator* ranks, reprotune_tuner** tuner) {
+  return statusOf([&] {
+    required(tuner, "tuner") = nullptr;
+    const Options chosen = optionsFrom(options != nullptr ? *options : reprotune_options{});
+    *tuner = new reprotune_tuner{ranks != nullptr ? Tuner(chosen, *ranks) : Tuner(chosen)};
+  });
+}
+
+}  // namespace reprotune::detail
+
+reprotune_status reprotune_create(const reprotune_options* options, reprotune_tuner** tuner) {
+  return reprotune::detail::createHandle(options, nullptr, tuner);
+}
+
+reprotune_status reprotune_launch(reprotune_tuner* tuner, const reprotune_kernel* kernel, reprotune_apply apply,
+                                  void* context) {
+  using namespace reprotune::detail;
+  return statusOf([&] {
+    DescribedKernel described(required(kernel, "kernel"), required(apply, "apply"), context);
+    required(tuner, "tuner").tuner.launch(described, described.options());
+  });
+}
+
+reprotune_status reprotune_finalize(reprotune_tuner* tuner) {
+  using namespace reprotune::detail;
+  return statusOf([&] { required(tuner, "tuner").tuner.finalize(); });
+}
+
+void reprotune_destroy(reprotune_tuner* tuner) { delete tuner; }
+
+const char* reprotune_last_error() { return reprotune::detail::lastError.c_str(); }
