@@ -94,7 +94,7 @@ using ApplyRef = FunctionRef<void(const TuneParam&)>;
 namespace detail {
 
 /// Adapts the lambda form to the class form, so that the tuner has one path.
-class LambdaTunable final : public Tunable {
+class LambdaTunable : public Tunable {
  public:
   LambdaTunable(const Launch& launch, ApplyRef apply) : launch_(launch), apply_(apply) {}
 

@@ -5,3 +5,8 @@ if(REPROTUNE_HAS_CUDA)
 else()
   target_sources(reprotune_tune PRIVATE no_cuda.cpp)
 endif()
+
+# The runtime has loaded binaries by itself since CUDA 12.8.
+if(REPROTUNE_HAS_CUDA AND TARGET CUDA::nvrtc AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  add_subdirectory(nvrtc)
+endif()
