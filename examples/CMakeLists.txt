@@ -24,3 +24,11 @@ if(REPROTUNE_HAS_CUDA)
     reprotune_add_example(cusparse-algorithms cusparse_algorithms.cpp reprotune::tune CUDA::cusparse)
   endif()
 endif()
+
+if(TARGET reprotune::nvrtc)
+  reprotune_add_example(runtime-convolution runtime_convolution.cpp reprotune::nvrtc)
+endif()
+
+enable_language(C)
+reprotune_add_example(c-transpose c_transpose.c reprotune::tune)
+set_target_properties(example-c-transpose PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

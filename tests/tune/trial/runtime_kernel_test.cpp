@@ -1,0 +1,67 @@
+#include <reprotune/runtime_kernel.hpp>
+
+#include <reprotune/array.hpp>
+
+#include "support/support.hpp"
+
+namespace reprotune::test {
+namespace {
+
+const std::string addText = R"(
+__global__ void add(int n, int amount, int* y) {
+  static_assert(EACH != 3, "three is not supported");
+  extern __shared__ int staging[];
+  staging[threadIdx.x] = amount;
+  const int first = (blockIdx.x * BLOCK_X + threadIdx.x) * EACH;
+  for (int i = first; i < min(first + EACH, n); ++i) y[i] += staging[threadIdx.x];
+})";
+
+class OnGpuAtRunTime : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (gpuCount() == 0) GTEST_SKIP() << "no GPU";
+    backend = makeBackend(BackendKind::cuda);
+    y = {*backend, std::vector<int>(n, 1)};
+  }
+
+  /// Launches in a new tuner on the same directory, as a restarted program would.
+  template <class Amount>
+  Source add(const std::string& text, Amount amount) {
+    Tuner tuner({.resourcePath = directory.path(), .backend = BackendKind::cuda, .onMessage = messages.sink()});
+    RuntimeKernel kernel(tuner, {"add", text});
+    // More shared memory than a kernel may have without asking.
+    const TuneSpace space = TuneSpace(threads(n)).blocks({64, 128}).sharedBytes({60000}).knob("EACH", {1, 2, 3});
+    const Launch launch{.key = {"add", n}, .space = space, .updates = {{y.data(), n}}, .numerics = Numerics::invariant};
+    const Source source = kernel.launch(launch, n, amount, y.data()).source;
+    tuner.backend().synchronize(nullptr);
+    return source;
+  }
+
+  static constexpr int n = 1000;
+  TempDir directory;
+  Messages messages;
+  std::shared_ptr<Backend> backend;
+  Array<int> y;
+};
+
+TEST_F(OnGpuAtRunTime, TunesOnceForEachSourceAndSkipsWhatDoesNotCompile) {
+  EXPECT_EQ(add(addText, 10), Source::tuned);
+  EXPECT_THAT(y.download(), testing::Each(11));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(directory / "kernels"), {}), 4);
+  EXPECT_EQ(add(addText + "// edited", 10), Source::tuned);
+  EXPECT_EQ(add(addText, 10), Source::cached);
+  EXPECT_THAT(y.download(), testing::Each(31));
+  EXPECT_EQ(messages.text(), "");
+}
+
+TEST_F(OnGpuAtRunTime, ASlipInTheTextShowsTheLog) {
+  EXPECT_THAT([&] { add(addText + "\nundeclared x;", 10); }, throwsWith<Error>("\"undeclared\" is undefined"));
+  EXPECT_THAT(y.download(), testing::Each(1));
+}
+
+TEST_F(OnGpuAtRunTime, AnArgumentOfTheWrongSizeIsRefused) {
+  EXPECT_THAT([&] { add(addText, 10.0); }, throwsWith<Error>("(4, 4, 8) bytes, but was given (4, 8, 8)"));
+}
+
+}  // namespace
+}  // namespace reprotune::test
