@@ -29,6 +29,8 @@ struct ReductionScratch {
 
 }  // namespace detail
 
+struct KernelOptions;
+
 /// Where the library's kernels run: a tuner, a stream, and the reductions' scratch memory, which is 0.5 MB whatever the
 /// sizes. One thread uses it at a time, so make one for each stream. A graph that captured it shares that scratch.
 class Queue {
@@ -43,9 +45,9 @@ class Queue {
 
   /// Hands each kernel to `receiver` in place of the tuner, so that a benchmark can launch it with any parameters.
   void divert(std::function<void(Tunable&)> receiver) { receiver_ = std::move(receiver); }
-  const std::function<void(Tunable&)>& receiver() const { return receiver_; }
 
   /// For the drivers.
+  void launch(Tunable& kernel, const KernelOptions& options);
   detail::ReductionScratch* scratch() { return scratch_.data(); }
   /// For the drivers: `maxSums` results, in memory that both the host and kernels can address.
   ExactSum* landing() { return landing_.data(); }
@@ -67,6 +69,11 @@ struct KernelOptions {
   const Communicator* over = nullptr;
   bool pinOnMiss = false;  ///< As in `LaunchOptions`.
 };
+
+inline void Queue::launch(Tunable& kernel, const KernelOptions& options) {
+  if (receiver_) return receiver_(kernel);
+  tuner_->launch(kernel, {stream_, options.determinism, options.pinOnMiss});
+}
 
 /// Describes a functor to `forEach` or `transformReduce`. The fields mean what they mean in `Launch`. A key without a
 /// volume gets the number of elements. Write it inside the call, since the buffer lists are views.

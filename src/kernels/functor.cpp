@@ -43,8 +43,7 @@ class DrivenTunable final : public Tunable {
 void launchDriven(Queue& queue, const DrivenLaunch& launch, const KernelOptions& options) {
   const IeeeScope ieee;  // For what a host driver computes outside `parallelFor`.
   DrivenTunable kernel(launch);
-  if (queue.receiver()) return queue.receiver()(kernel);
-  queue.tuner().launch(kernel, {queue.stream(), options.determinism, options.pinOnMiss});
+  queue.launch(kernel, options);
 }
 
 TuneSpace invariantSpace(const Queue& queue, std::size_t tasks, unsigned maxBlocks) {

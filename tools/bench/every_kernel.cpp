@@ -8,7 +8,10 @@
 #include <fmt/core.h>
 
 #include <reprotune/blas.hpp>
+#include <reprotune/extremum.hpp>
 #include <reprotune/reduce.hpp>
+#include <reprotune/scatter.hpp>
+#include <reprotune/segmented_sum.hpp>
 #include <reprotune/sparse.hpp>
 
 namespace reprotune::bench {
@@ -42,6 +45,18 @@ void sparseKernels(Queue& queue, std::size_t n, const T* values, const T* x, T* 
   spmv(queue, matrix, x, y);
 }
 
+/// A quarter of `n` terms, at random into a quarter as many slots.
+template <class T>
+void scatterKernels(Queue& queue, std::size_t n, const T* x, T* out) {
+  const ScatterShape shape{n / 4, n / 16};
+  std::mt19937 random(4);
+  std::vector<std::int32_t> slots(shape.count);
+  for (std::int32_t& slot : slots) slot = static_cast<std::int32_t>(random() % shape.slots);
+  const Array<std::int32_t> index(queue.backend(), slots);
+  ScatterWorkspace(queue).add(shape, index.data(), x, out);
+  ScatterPlan(queue, shape.count, shape.slots, index.data()).add(x, out);
+}
+
 template <class T>
 void kernelsOfType(Queue& queue, std::size_t n, std::string& suffix) {
   Array<T> xs = uniformArray<T>(queue.backend(), n, 1), ys = uniformArray<T>(queue.backend(), n, 2),
@@ -59,12 +74,16 @@ void kernelsOfType(Queue& queue, std::size_t n, std::string& suffix) {
       sums.data());
   const std::array<const T*, 4> quarters{x, x + n / 4, z, z + n / 4};
   multiDot<T>(queue, n / 4, quarters, y, sums.data());
+  Array<Extremum<T>> greatest(queue.backend(), 1);
+  extremumInto(queue, Extreme::greatest, n, x, greatest.data());
+  batchedSum(queue, n / 256, 64, 64, x, z);
   axpy(queue, n, small, x, y);
   xpay(queue, n, x, half, y);
   axpby(queue, n, half, x, half, y);
   axpyZpbx(queue, n, small, x, y, z, half);
   multiply(queue, n, x, y, z);
   sparseKernels(queue, n, x, y, z);
+  scatterKernels(queue, n, x, z);
   scale(queue, n, half, x, z);
   copy(queue, n, x, z);
   fill(queue, n, half, z);

@@ -45,13 +45,15 @@ std::vector<Candidate> everyCandidate(const detail::DeviceSpace& space) {
 
 std::vector<Candidate> qudaCandidates(const detail::TuningTask& task) {
   std::vector<std::vector<Knob>> settings;
+  unsigned largestBlock = 0;
   for (const Candidate& candidate : everyCandidate(task.space)) {
     if (std::ranges::count(settings, candidate.knobs) == 0) settings.push_back(candidate.knobs);
+    largestBlock = std::max(largestBlock, candidate.block.x);
   }
   const DeviceInfo& device = task.backend.device();
   std::vector<Candidate> candidates;
   for (const std::vector<Knob>& knobs : settings) {
-    for (unsigned block = 32; block <= device.maxThreadsPerBlock; block += 32) {
+    for (unsigned block = 32; block <= largestBlock; block += 32) {
       for (unsigned grid = 1; grid <= 2 * device.multiprocessors; ++grid) {
         candidates.push_back(task.space.derived({block, grid, 0, knobs}));
       }

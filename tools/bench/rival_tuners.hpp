@@ -16,8 +16,9 @@ std::vector<double> steadySeconds(const detail::TuningTask& task, const std::vec
 Candidate exhaustiveBest(const detail::TuningTask& task);
 
 /// The seconds that QUDA's method takes for a kernel with a free grid: a backup; a warm-up and 2 calls for every knob
-/// value, every block in steps of 32 and every grid up to twice the multiprocessors; then at least 3 calls and 1 ms for
-/// each of the best 10. Its first pass runs every `stride`-th candidate, and that time is scaled up.
+/// value, every block in steps of 32 up to the kernel's largest, and every grid up to twice the multiprocessors; then
+/// at least 3 calls and 1 ms for each of the best 10. Its first pass runs every `stride`-th candidate, and that time is
+/// scaled up.
 double qudaTuningSeconds(const detail::TuningTask& task, int stride);
 
 }  // namespace reprotune::bench

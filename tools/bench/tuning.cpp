@@ -120,7 +120,7 @@ void runTuning(TuningPlan plan, Report& report) {
 Run defineTuning(CLI::App& command) {
   const auto plan = std::make_shared<TuningPlan>();
   command.add_option("--sizes", plan->sizes, "Lengths of the vectors; by default 2^14, 2^20 and 2^24")
-      ->check(CLI::Range(8, 1 << 30));
+      ->check(CLI::Range(256, 1 << 30));
   command
       .add_option("--quda-stride", plan->qudaStride,
                   "Run one in so many of the candidates of QUDA's method; 1 runs all")

@@ -65,7 +65,7 @@ class ScatterAdd final : public Tunable {
     if (job_.terms() == 0) return;
     Queue& queue = workspace_.queue();
     mayRace_ = sizeof(T) >= 4 && options.determinism.value_or(queue.tuner().determinism()) == Determinism::off;
-    queue.tuner().launch(*this, {queue.stream(), options.determinism, options.pinOnMiss});
+    queue.launch(*this, options);
   }
 
   TuneKey tuneKey() const override {
