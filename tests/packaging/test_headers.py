@@ -34,7 +34,7 @@ class Headers(ConsumerTest):
                 self.call(os.environ["CUDACXX"], *FLAGS, "-ptx", self.including(header, ".cu"))
 
     def test_the_umbrella_has_all_but_mpi(self):
-        included = set(re.findall(r"<reprotune/(\w+\.hpp)>", (HEADERS / "reprotune.hpp").read_text()))
+        included = set(re.findall(r"#include <reprotune/(\w+\.hpp)>", (HEADERS / "reprotune.hpp").read_text()))
         self.assertEqual({path.name for path in HEADERS.glob("*.hpp")} - included, {"mpi.hpp", "reprotune.hpp"})
 
     def test_functors_refuse_fast_math_by_name(self):

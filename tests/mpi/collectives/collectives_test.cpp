@@ -73,8 +73,10 @@ class Route : public testing::WithParamInterface<GpuCollectives>, public OnAllRa
   template <class T>
   void expectTotals(const std::vector<std::pair<std::vector<double>, double>>& cases) {
     std::vector<T> own;
-    for (const auto& [terms, total] : cases)
+    own.reserve(cases.size());
+    for (const auto& [terms, total] : cases) {
       own.push_back(narrow<T>(rank < static_cast<int>(terms.size()) ? terms[rank] : -0.0));
+    }
     const std::vector<T> found = reduced(own);
     for (std::size_t i = 0; i < cases.size(); ++i) {
       if (static_cast<int>(cases[i].first.size()) > size) continue;
