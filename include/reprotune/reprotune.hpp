@@ -26,6 +26,7 @@
 #include <reprotune/options.hpp>
 #include <reprotune/queue.hpp>
 #include <reprotune/reduce.hpp>
+#include <reprotune/runtime_kernel.hpp>
 #include <reprotune/scatter.hpp>
 #include <reprotune/segmented_sum.hpp>
 #include <reprotune/sparse.hpp>
