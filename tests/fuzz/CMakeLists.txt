@@ -2,7 +2,7 @@
 #   CXX=clang++ cmake -B build/fuzz -DREPROTUNE_BUILD_FUZZERS=ON -DREPROTUNE_CUDA=OFF \
 #     -DREPROTUNE_SANITIZE=fuzzer-no-link,address,undefined
 #   cmake --build build/fuzz --target fuzz_cache && mkdir -p build/fuzz/corpus
-#   build/fuzz/bin/fuzz_cache -max_total_time=600 build/fuzz/corpus tests/fuzz/seeds
+#   build/fuzz/bin/fuzz_cache -max_total_time=600 build/fuzz/corpus tests/fuzz/seeds/cache
 
 option(REPROTUNE_BUILD_FUZZERS "Build the libFuzzer targets" OFF)
 if(NOT REPROTUNE_BUILD_FUZZERS)

@@ -1,4 +1,4 @@
-reprotune_add_program(reprotune-bench main.cpp agreement.cpp hit.cpp report.cpp gpu_options.cpp host_sum.cpp
+reprotune_add_program(reprotune-bench main.cpp cache.cpp agreement.cpp hit.cpp report.cpp gpu_options.cpp host_sum.cpp
                       scatter_options.cpp)
 target_include_directories(reprotune-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(reprotune-bench PRIVATE tools_common reprotune::kernels)

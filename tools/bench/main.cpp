@@ -10,6 +10,7 @@ namespace reprotune::bench {
 
 Run defineCg(CLI::App& command);
 Run defineAgreement(CLI::App& command);
+Run defineCache(CLI::App& command);
 Run defineHit(CLI::App& command);
 Run defineHostSum(CLI::App& command);
 Run defineReductions(CLI::App& command);
@@ -30,6 +31,7 @@ struct Benchmark {
 constexpr Benchmark benchmarks[] = {
     {"hit", "The cost of a launch whose key is decided.", defineHit, true},
     {"agreement", "Bytes and simulated time for ranks to agree on a new key.", defineAgreement, true},
+    {"cache", "Loading large caches, and committing to them.", defineCache, true},
     {"reductions", "Exact sums, dots and norms on the GPU, beside CUB and cuBLAS.", defineReductions, true},
     {"scatter", "Scatter-add on the GPU, beside float atomics and PyTorch.", defineScatter, true},
     {"segments", "Batched sums and a maximum on the GPU, beside one sum.", defineSegments, true},

@@ -57,8 +57,9 @@ void forEachLine(std::string_view text, std::string_view source, LineSink onLine
   if (firstLine == 1 && (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))) {
     throw Error(fmt::format("{}:1: the file is in UTF-16; save it as UTF-8", source));
   }
+  const char lineEnd = text.find('\n') != std::string_view::npos ? '\n' : '\r';
   for (std::size_t number = firstLine; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
+    const std::string_view line = text.substr(0, text.find(lineEnd));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     if (!stripped(line).empty()) onLine(number, line);
   }

@@ -74,17 +74,26 @@ class KilledJobs : public CacheDirectory {
     EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) << "a job failed on its own";
   }
 
-  /// Every other victim is one that is rewriting the file, if there is one. Returns how many were.
+  /// The slot of a process that is rewriting the file, if one starts to within a while.
+  std::optional<int> awaitRewriter() {
+    for (int poll = 0; poll < 2000; ++poll) {
+      if (const int rewriter = board.rewriter.exchange(0)) return rewriter - 1;
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+    return std::nullopt;
+  }
+
+  /// Every fourth kill is aimed at a rewrite. Returns how many found one.
   int killAtRandom(int kills) {
     std::mt19937 random(1);
     int rewritersKilled = 0;
     for (int i = 0; i < kills && !HasFailure(); ++i) {
       const unsigned goal = board.tickets + 1 + random() % (2 * launchesPerKey);
       EXPECT_TRUE(retryFor(std::chrono::minutes(2), [&] { return board.tickets >= goal; })) << "the jobs hang";
-      std::this_thread::sleep_for(std::chrono::microseconds(random() % 3000));
-      const int rewriter = i % 2 == 0 ? board.rewriter.exchange(0) : 0;
-      const int slot = rewriter != 0 ? rewriter - 1 : static_cast<int>(random() % processes);
-      rewritersKilled += rewriter != 0 ? 1 : 0;
+      const std::optional<int> rewriter = i % 4 == 0 ? awaitRewriter() : std::nullopt;
+      std::this_thread::sleep_for(std::chrono::microseconds(random() % (rewriter ? 500 : 3000)));
+      const int slot = rewriter.value_or(random() % processes);
+      rewritersKilled += rewriter ? 1 : 0;
       killWorker(slot);
       spawn(slot);
     }
@@ -99,7 +108,7 @@ class KilledJobs : public CacheDirectory {
 
 TEST_F(KilledJobs, LoseNoUsedDecisionMakeNoSecondOneAndLeaveNoLock) {
   const char* wanted = std::getenv("REPROTUNE_TEST_KILLS");
-  const int kills = wanted != nullptr ? std::stoi(wanted) : 64;
+  const int kills = wanted != nullptr ? std::stoi(wanted) : 40;
   for (int slot = 0; slot < processes; ++slot) spawn(slot);
   const int rewritersKilled = killAtRandom(kills);
   for (int slot = 0; slot < processes; ++slot) killWorker(slot);

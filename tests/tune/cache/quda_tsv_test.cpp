@@ -71,10 +71,11 @@ TEST(QudaTsv, AFileAsPeopleLeaveItReadsAsACleanOne) {
   const std::string clean = head + timedRows;
   const std::size_t cut = clean.find("        bytes");
   for (const std::string& text :
-       {clean, replaced(clean, "\n", "\r\n"), replaced(clean, "\t", " "), replaced(clean, "\t", "    "),
-        replaced(clean, "\n", "\n \t\n"), replaced(clean, "\n\n", "\n"), replaced(clean, "\n", "\t\t\n"),
-        "\xef\xbb\xbf" + clean.substr(0, clean.size() - 1), replaced(clean, "f.cpp,7", "\"f.cpp,7\""),
-        clean.substr(0, cut) + head + clean.substr(cut), clean.substr(0, cut - 1) + head + clean.substr(cut)}) {
+       {clean, replaced(clean, "\n", "\r"), replaced(clean, "\n", "\r\n"), replaced(clean, "\t", " "),
+        replaced(clean, "\t", "    "), replaced(clean, "\n", "\n \t\n"), replaced(clean, "\n\n", "\n"),
+        replaced(clean, "\n", "\t\t\n"), "\xef\xbb\xbf" + clean.substr(0, clean.size() - 1),
+        replaced(clean, "f.cpp,7", "\"f.cpp,7\""), clean.substr(0, cut) + head + clean.substr(cut),
+        clean.substr(0, cut - 1) + head + clean.substr(cut)}) {
     const QudaFile file(text);
     EXPECT_THAT(file.damage, IsEmpty());
     EXPECT_EQ(file.written(), clean) << text;
@@ -101,6 +102,7 @@ TEST(QudaTsv, ADamagedRowIsNamedAndTheOthersLoad) {
 
 TEST(QudaTsv, OtherFilesAreRefused) {
   EXPECT_THAT([] { QudaFile{timedRows}; }, throwsWith<Error>("q.tsv: no line names the columns"));
+  EXPECT_THAT([] { QudaFile{replaced(qudaHead(""), "grid.y", "y")}; }, throwsWith<Error>("q.tsv:3: the columns must"));
   EXPECT_THAT([] { QudaFile{"profile\t0.9.1\n"}; }, throwsWith<Error>("q.tsv:1: this is a profile"));
 }
 

@@ -56,12 +56,12 @@ void printGroup(std::string_view title, std::span<const Difference> group, std::
   if (group.empty()) return;
   using enum TableColumn::Kind;
   Table table{{{"", word},
-               {"kernel", text},
+               {"kernel", wideText},
                {"volume", text},
                {"aux", text, 2},
                {"variant", text, 3},
                {"class", word, 1},
-               {"parameters", text},
+               {"parameters", wideText},
                {"speed", number}}};
   for (const Difference& d : group) {
     const Row& row = d.either();

@@ -50,7 +50,7 @@ const std::map<std::string, RowOrder> rowOrders{
 /// For a spreadsheet, figures are exact and have no units.
 Table entryTable(std::span<const Row* const> rows, bool forSpreadsheet) {
   using enum TableColumn::Kind;
-  Table table{{{"kernel", text},
+  Table table{{{"kernel", wideText},
                {"volume", text},
                {"aux", text, 2},
                {"variant", text, 5},

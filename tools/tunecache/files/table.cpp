@@ -13,7 +13,7 @@ namespace reprotune::tools {
 namespace {
 
 constexpr std::size_t columnGap = 2;
-constexpr std::size_t readableWidth = 18;
+constexpr std::size_t readableWidth = 16;
 
 /// The terminal cells that the character starting with this UTF-8 byte takes. From U+3000 on, most are wide.
 std::size_t cellsOf(unsigned char byte) { return (byte & 0xc0U) == 0x80 ? 0 : byte >= 0xe3 ? 2 : 1; }
@@ -35,6 +35,7 @@ std::string shortened(const std::string& text, std::size_t width) {
 std::vector<std::size_t> capped(const Table& table, std::vector<std::size_t> widths, std::size_t cap) {
   for (std::size_t i = 0; i < widths.size(); ++i) {
     if (table.columns[i].kind == TableColumn::Kind::text) widths[i] = std::min(widths[i], cap);
+    if (table.columns[i].kind == TableColumn::Kind::wideText) widths[i] = std::min(widths[i], cap * 5 / 3);
   }
   return widths;
 }
@@ -82,7 +83,7 @@ std::string formatTable(Table table, std::size_t width) {
     }
   }
   // Without a limit nothing is cut, but one long cell must not pad every line.
-  constexpr std::size_t widestPadding = 120;
+  constexpr std::size_t widestPadding = 72;
   widths = width > 0 ? fitted(table, widths, width) : capped(table, widths, widestPadding);
 
   std::string text;

@@ -8,9 +8,10 @@ namespace reprotune::tools {
 
 struct TableColumn {
   enum class Kind {
-    text,    ///< Shortened when room is scarce.
-    word,    ///< Never shortened.
-    number,  ///< Never shortened, and aligned on the right.
+    text,      ///< Shortened when room is scarce.
+    wideText,  ///< The same, but with more of the room.
+    word,      ///< Never shortened.
+    number,    ///< Never shortened, and aligned on the right.
   };
 
   std::string title;

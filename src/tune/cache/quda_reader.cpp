@@ -1,32 +1,24 @@
 #include "tune/cache/quda_tsv.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <ctime>
 #include <optional>
-#include <tuple>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <reprotune/config.hpp>
 #include <reprotune/error.hpp>
 
+#include "tune/cache/quda_cells.hpp"
 #include "tune/text.hpp"
 
 namespace reprotune::detail {
 namespace {
 
-constexpr std::array<std::string_view, 10> commonColumns{"volume",  "name",   "aux",    "block.x", "block.y",
-                                                         "block.z", "grid.x", "grid.y", "grid.z",  "shared_bytes"};
+using namespace quda;
+
 constexpr std::size_t keyColumns = 3;
-constexpr std::string_view untunedTime = "3.40282e+38";
-constexpr std::string_view ownEntryMark = "; reprotune entry ";
-// Members of `Entry::extra`.
-constexpr const char* commentField = "quda_comment";
-constexpr const char* timeField = "quda_time";
 
 struct Cells {
   std::vector<std::string_view> values;
@@ -54,14 +46,8 @@ Cells splitCells(std::string_view line, bool atTabs) {
 
 bool startsWithWord(std::string_view line, std::string_view word) {
   line = stripped(line);
-  return equalsIgnoringCase(line.substr(0, line.find_first_of(" \t\r\n")), word);
-}
-
-template <class Number>
-std::optional<Number> toNumber(std::string_view text) {
-  Number number{};
-  const auto [end, failed] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return failed == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+  if (line.starts_with('"')) line.remove_prefix(1);
+  return equalsIgnoringCase(line.substr(0, line.find_first_of(" \t\r\n\"")), word);
 }
 
 template <class Number>
@@ -92,12 +78,6 @@ std::string dateOf(std::string_view comment) {
                        date.tm_hour, date.tm_min, date.tm_sec);
   }
   return {};
-}
-
-double secondsOf(double time) { return time < 1e38 ? time : 0; }
-
-std::string formatTime(const Entry& entry) {
-  return entry.pinned && entry.seconds == 0 ? std::string(untunedTime) : fmt::format("{:g}", entry.seconds);
 }
 
 void readColumns(std::string_view line, QudaLayout& layout) {
@@ -158,6 +138,7 @@ Entry parseRow(std::string_view line, const QudaLayout& layout) {
   entry.candidate.sharedBytes = cellNumber<std::size_t>(values[9], commonColumns[9]);
   if (isOwn) return entry;
 
+  if (values[0].empty() || values[1].empty()) throw Error("the volume or the name is empty");
   entry.key.volume = values[0];
   entry.key.name = values[1];
   entry.key.aux = values[2];
@@ -172,69 +153,7 @@ Entry parseRow(std::string_view line, const QudaLayout& layout) {
   return entry;
 }
 
-/// Our keys may hold anything, but a cell is one word.
-std::string asWord(std::string_view text) {
-  std::string word = printable(text);
-  std::replace_if(
-      word.begin(), word.end(), [](char c) { return c == ' ' || c == '#' || c == '"'; }, '_');
-  return word.empty() ? "-" : word;
-}
-
-std::string knobCells(const Entry& entry, const QudaLayout& layout) {
-  const std::vector<Knob>& knobs = entry.candidate.knobs;
-  std::string cells;
-  std::size_t written = 0;
-  for (const std::string& name : layout.knobs) {
-    const auto knob = std::find_if(knobs.begin(), knobs.end(), [&](const Knob& k) { return k.name == name; });
-    const auto* value = knob != knobs.end() ? std::get_if<std::int64_t>(&knob->value) : nullptr;
-    cells += fmt::format("\t{}", value != nullptr ? *value : -1);
-    written += value != nullptr ? 1 : 0;
-  }
-  if (written == knobs.size() || !isFromQuda(entry)) return cells;
-  throw Error(fmt::format("{} has knobs that this file's columns lack, so it comes from another version of QUDA",
-                          describe(entry.key)));
-}
-
-std::string formatRow(const Entry& entry, const QudaLayout& layout) {
-  EntryKey key = entry.key;
-  std::string time = formatTime(entry);
-  std::string comment;
-  if (isFromQuda(entry)) {
-    const nlohmann::json extra = nlohmann::json::parse(entry.extra);
-    const auto said = extra.find(commentField);
-    // A newline would end the row.
-    if (said != extra.end() && said->is_string()) comment = *said;
-    std::replace(comment.begin(), comment.end(), '\n', ' ');
-    const auto typed = extra.find(timeField);
-    if (typed != extra.end() && typed->is_string()) {
-      const std::optional<double> value = toNumber<double>(typed->get_ref<const std::string&>());
-      if (value && secondsOf(*value) == entry.seconds) time = *typed;
-    }
-  } else {
-    for (std::string* text : {&key.volume, &key.name, &key.aux}) *text = asWord(*text);
-    comment =
-        fmt::format("# {:.2f} Gflop/s, {:.2f} GB/s{}{}", entry.gflops, entry.gbytes, ownEntryMark, formatEntry(entry));
-  }
-  const Candidate& c = entry.candidate;
-  return fmt::format("{:>{}}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}{}{}\t{}\n", key.volume, layout.alignsVolume ? 16 : 1,
-                     key.name, key.aux, c.block.x, c.block.y, c.block.z, c.grid.x, c.grid.y, c.grid.z, c.sharedBytes,
-                     knobCells(entry, layout), layout.hasTime ? '\t' + time : "", comment);
-}
-
 }  // namespace
-
-QudaLayout QudaLayout::standard() {
-  return {"tunecache\t" REPROTUNE_VERSION "\treprotune\treprotune\t# Converted from tunecache.jsonl",
-          {"aux.x", "aux.y", "aux.z", "aux.w"},
-          true,
-          true};
-}
-
-std::string QudaLayout::text() const {
-  std::string columns = fmt::format("{}{}", alignsVolume ? "          " : "", fmt::join(commonColumns, "\t"));
-  for (const std::string& knob : knobs) columns += '\t' + knob;
-  return fmt::format("{}\n\n{}{}\tcomment\n", title, columns, hasTime ? "\ttime" : "");
-}
 
 bool looksLikeQuda(std::string_view text) {
   return startsWithWord(text, "tunecache") || startsWithWord(text, "volume") || startsWithWord(text, "profile");
@@ -269,6 +188,7 @@ QudaLayout parseQudaCache(std::string_view text, std::string_view source, EntryS
         first->alignsVolume |= line.starts_with(' ');
       }
     } catch (const Error& error) {
+      if (!first && startsWithWord(line, "volume")) throw Error(fmt::format("{}:{}: {}", source, number, error.what()));
       checkDamageLimit(++damagedLines, source);
       onDamage({number, error.what(), line.ends_with('\r') ? line.substr(0, line.size() - 1) : line});
     }
@@ -280,16 +200,6 @@ QudaLayout parseQudaCache(std::string_view text, std::string_view source, EntryS
   }
   first->title = title;
   return *first;
-}
-
-std::string formatQudaCache(const QudaLayout& layout, std::span<const Entry* const> entries) {
-  std::vector<const Entry*> sorted(entries.begin(), entries.end());
-  std::stable_sort(sorted.begin(), sorted.end(), [](const Entry* a, const Entry* b) {
-    return std::tie(a->key.volume, a->key.name, a->key.aux) < std::tie(b->key.volume, b->key.name, b->key.aux);
-  });
-  std::string text = layout.text();
-  for (const Entry* entry : sorted) text += formatRow(*entry, layout);
-  return text;
 }
 
 bool isFromQuda(const Entry& entry) { return entry.extra.find(R"("quda_comment":")") != std::string::npos; }
