@@ -5,7 +5,7 @@ reprotune_configure(test_functors)
 target_include_directories(test_functors PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(test_functors PUBLIC reprotune::kernels)
 target_compile_definitions(test_functors INTERFACE
-  REPROTUNE_TEST_OPTIMISED=$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${REPROTUNE_SANITIZE}>>>)
+  REPROTUNE_TEST_OPTIMISED=$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:$<1:${REPROTUNE_SANITIZE}>>>>)
 
 reprotune_add_test(kernels BACKENDS host cuda LABELS core LIBRARIES test_functors
   SOURCES blas_test.cpp exact_sum_test.cpp half_test.cpp hard_sums.cpp reduce_test.cpp transform_reduce_test.cpp
