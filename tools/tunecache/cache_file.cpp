@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -19,14 +20,27 @@ namespace {
 
 constexpr const char* qudaHeaderField = "quda_header";
 
-/// Sorts the rows, and moves all but each key's winner to `shadowed`. In QUDA the last row wins.
-void keepWinners(CacheFile& cache, std::vector<Row> all) {
+/// In the order of their keys, then of their lines. QUDA's names are long and few, so each is compared only with the
+/// other names, and not for each row.
+std::vector<Row*> sortedByKey(std::vector<Row>& rows) {
+  std::map<std::string_view, std::vector<Row*>> byName;
+  for (Row& row : rows) byName[row.entry.key.name].push_back(&row);
   std::vector<Row*> order;
-  order.reserve(all.size());
-  for (Row& row : all) order.push_back(&row);
-  std::stable_sort(order.begin(), order.end(), [](const Row* a, const Row* b) { return a->entry.key < b->entry.key; });
+  order.reserve(rows.size());
+  for (auto& [name, group] : byName) {
+    std::stable_sort(group.begin(), group.end(), [](const Row* a, const Row* b) {
+      const int byVolume = a->entry.key.volume.compare(b->entry.key.volume);
+      return byVolume != 0 ? byVolume < 0 : a->entry.key < b->entry.key;
+    });
+    order.insert(order.end(), group.begin(), group.end());
+  }
+  return order;
+}
+
+/// Moves all but each key's winner to `shadowed`. In QUDA the last row wins.
+void keepWinners(CacheFile& cache, std::vector<Row> all) {
   cache.rows.reserve(all.size());
-  for (Row* row : order) {
+  for (Row* row : sortedByKey(all)) {
     if (cache.rows.empty() || cache.rows.back().entry.key != row->entry.key) {
       cache.rows.push_back(std::move(*row));
       continue;
@@ -83,10 +97,6 @@ std::string Row::jsonText() const {
 }
 
 nlohmann::ordered_json Row::json() const { return nlohmann::ordered_json::parse(jsonText()); }
-
-std::string jsonString(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
 
 CacheFile CacheFile::load(const std::filesystem::path& fileOrDirectory) {
   const std::filesystem::path file = findCacheFile(fileOrDirectory);

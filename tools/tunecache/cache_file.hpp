@@ -35,8 +35,7 @@ struct Row {
   std::string jsonText() const;
 };
 
-/// In quotes and escaped. Bytes that are not UTF-8 become U+FFFD.
-std::string jsonString(std::string_view text);
+using detail::jsonString;
 
 /// Whether two rows of one key launch alike. Times and dates do not count.
 inline bool sameDecision(const Row& a, const Row& b) { return a.entry.candidate == b.entry.candidate; }

@@ -20,13 +20,17 @@ int Commands::runChosen() const {
 
 CacheFile Commands::load(const std::filesystem::path& fileOrDirectory) const {
   CacheFile cache = CacheFile::load(fileOrDirectory);
+  noteChoice(fileOrDirectory, cache);
+  warnOfProblems(cache);
+  return cache;
+}
+
+void Commands::noteChoice(const std::filesystem::path& fileOrDirectory, const CacheFile& cache) const {
   const std::filesystem::path other = fileOrDirectory / detail::qudaFileName;
   std::error_code ignored;
   if (cache.path != other && std::filesystem::exists(other, ignored)) {
     program_.say(fmt::format("reading {}; name {} to read that one", cache.path.native(), other.native()));
   }
-  warnOfProblems(cache);
-  return cache;
 }
 
 void Commands::warnOfProblems(const CacheFile& cache) const {

@@ -25,6 +25,8 @@ class Commands {
   bool json() const { return program_.json(); }
   /// Loads a cache, and warns of its damaged lines and conflicts.
   CacheFile load(const std::filesystem::path& fileOrDirectory) const;
+  /// Says which file was read, where a directory has one of each format.
+  void noteChoice(const std::filesystem::path& fileOrDirectory, const CacheFile& cache) const;
   void warnOfProblems(const CacheFile& cache) const;
 
  private:

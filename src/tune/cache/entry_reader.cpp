@@ -8,11 +8,11 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <reprotune/error.hpp>
 
 #include "tune/cache/format.hpp"
+#include "tune/cache/json_cursor.hpp"
 #include "tune/text.hpp"
 
 namespace reprotune::detail {
@@ -32,74 +32,29 @@ constexpr std::array<std::string_view, static_cast<std::size_t>(Field::unknown)>
 /// Every JSON reader holds integers up to this exactly.
 constexpr std::int64_t largestSafeInteger = std::int64_t{1} << 53U;
 
-using Scalar = std::variant<std::nullptr_t, bool, std::int64_t, std::uint64_t, double, std::string_view>;
-
-/// Fills an entry from the JSON parser's events. Building a document for each line would double a cache's load time.
-class EntryReader final : public nlohmann::json::json_sax_t {
+class EntryReader {
  public:
-  explicit EntryReader(std::string_view text) {
-    nlohmann::json::sax_parse(text, this);
-    if (hasUnknown_) keepUnknown(text);
+  explicit EntryReader(std::string_view text) : json_(text) {
+    if (!text.starts_with('{')) throw Error("not a JSON object");
+    json_.accept('{');
+    json_.members([&](std::string_view name) { readMember(name); });
+    if (!entry_.extra.empty()) entry_.extra += '}';
     if (has(Field::encoding)) narrowTexts();
-    sortKnobs();
   }
 
   bool has(Field field) const { return seen_[static_cast<std::size_t>(field)]; }
+  std::size_t length() const { return json_.position(); }
   Entry& entry() { return entry_; }
-  /// Only a header has one.
-  const std::optional<std::string>& format() const { return format_; }
-
-  bool null() override { return take(nullptr); }
-  bool boolean(bool value) override { return take(value); }
-  bool number_integer(std::int64_t value) override { return take(value); }
-  bool number_unsigned(std::uint64_t value) override { return take(value); }
-  bool number_float(double value, const std::string&) override { return take(value); }
-  bool string(std::string& value) override { return take(std::string_view(value)); }
-  bool binary(binary_t&) override { return false; }
-  bool start_object(std::size_t) override { return descend(depth_ == 0 || (depth_ == 1 && field_ == Field::knobs)); }
-  bool start_array(std::size_t) override { return descend(depth_ == 1 && isShape()); }
-  bool end_object() override { return ascend(); }
-  bool end_array() override { return ascend(); }
-
-  bool key(std::string& name) override {
-    if (depth_ > 1) {
-      if (field_ == Field::knobs) entry_.candidate.knobs.push_back({name, {}});
-      return true;
-    }
-    const auto index =
-        static_cast<std::size_t>(std::find(fieldNames.begin(), fieldNames.end(), name) - fieldNames.begin());
-    field_ = static_cast<Field>(index);
-    inFormat_ = field_ == Field::unknown && name == "format";
-    hasUnknown_ |= field_ == Field::unknown;
-    if (field_ != Field::unknown && seen_[index]) throw Error(fmt::format("'{}' appears twice", name));
-    seen_.set(index);
-    dimensions_ = 0;
-    return true;
-  }
-
-  bool parse_error(std::size_t position, const std::string&, const nlohmann::json::exception&) override {
-    throw Error(fmt::format("invalid JSON near column {}", position));
-  }
+  /// In JSON's quotes. A header has one.
+  const std::string& format() const { return format_; }
 
  private:
-  bool isShape() const { return field_ == Field::block || field_ == Field::grid; }
+  using Scalar = JsonCursor::Scalar;
 
   [[noreturn]] void refuse(std::string_view expected) const {
-    if (depth_ == 0) throw Error("not a JSON object");
-    if (isShape()) expected = "an array of 3 whole numbers from 0 to 4294967295";
+    if (field_ == Field::block || field_ == Field::grid) expected = "an array of 3 whole numbers from 0 to 4294967295";
     if (field_ == Field::knobs) expected = "an object whose values are whole numbers or texts";
     throw Error(fmt::format("'{}' must be {}", fieldNames.at(static_cast<std::size_t>(field_)), expected));
-  }
-
-  bool descend(bool expected) {
-    if (!expected && (depth_ == 0 || field_ != Field::unknown)) refuse("a single value");
-    if (++depth_ > maxNesting) throw Error(fmt::format("nested deeper than the limit of {}", maxNesting));
-    return true;
-  }
-
-  bool ascend() {
-    if (--depth_ == 1 && isShape() && dimensions_ != 3) refuse({});
-    return true;
   }
 
   /// A number counts as its digits, since people write `"volume": 4096`.
@@ -145,24 +100,49 @@ class EntryReader final : public nlohmann::json::json_sax_t {
     return *parsed;
   }
 
-  void takeDimension(Dim3& size, const Scalar& value) {
-    if (depth_ != 2 || dimensions_ == 3) refuse({});
-    *std::array{&size.x, &size.y, &size.z}[dimensions_++] = whole<unsigned>(value);
+  Dim3 readShape() {
+    Dim3 size;
+    for (unsigned* dimension : {&size.x, &size.y, &size.z}) {
+      if (!json_.accept(dimension == &size.x ? '[' : ',')) refuse({});
+      *dimension = whole<unsigned>(json_.scalar());
+    }
+    if (!json_.accept(']')) refuse({});
+    return size;
   }
 
-  void takeKnob(const Scalar& value) {
-    if (depth_ != 2) refuse({});
-    const bool isText = std::holds_alternative<std::string_view>(value);
-    entry_.candidate.knobs.back().value = isText ? KnobValue(text(value)) : KnobValue(whole<std::int64_t>(value));
+  void readKnobs(std::vector<Knob>& knobs) {
+    if (!json_.accept('{')) refuse({});
+    json_.members([&](std::string_view name) {
+      KnobValue& knob = knobs.emplace_back(Knob{std::string(name), {}}).value;
+      const Scalar value = json_.scalar();
+      knob = std::holds_alternative<std::string_view>(value) ? KnobValue(text(value))
+                                                             : KnobValue(whole<std::int64_t>(value));
+    });
+    std::sort(knobs.begin(), knobs.end(), [](const Knob& a, const Knob& b) { return a.name < b.name; });
+    const auto twice =
+        std::adjacent_find(knobs.begin(), knobs.end(), [](const Knob& a, const Knob& b) { return a.name == b.name; });
+    if (twice != knobs.end()) throw Error(fmt::format("the knob '{}' appears twice", printable(twice->name)));
   }
 
-  void takeGeneration(const Scalar& value) {
-    entry_.generation = whole<std::int64_t>(value);
-    if (entry_.generation < 0 || entry_.generation > largestSafeInteger) refuse("from 0 to 2^53");
+  std::int64_t generation(const Scalar& value) const {
+    const auto number = whole<std::int64_t>(value);
+    if (number < 0 || number > largestSafeInteger) refuse("from 0 to 2^53");
+    return number;
   }
 
-  bool take(const Scalar& value) {
-    if (depth_ == 0) refuse({});
+  void keepUnknown(const std::string& name) {
+    const std::string value = json_.compactValue(1);
+    if (name == "format") format_ = value;
+    entry_.extra += fmt::format("{}{}:{}", entry_.extra.empty() ? '{' : ',', jsonString(name), value);
+  }
+
+  void readMember(std::string_view name) {
+    field_ = static_cast<Field>(std::find(fieldNames.begin(), fieldNames.end(), name) - fieldNames.begin());
+    if (field_ == Field::unknown) return keepUnknown(std::string(name));
+    if (has(field_)) throw Error(fmt::format("'{}' appears twice", name));
+    seen_.set(static_cast<std::size_t>(field_));
+    const bool isCompound = field_ == Field::block || field_ == Field::grid || field_ == Field::knobs;
+    const Scalar value = isCompound ? Scalar() : json_.scalar();
     Entry& e = entry_;
     // clang-format off
     switch (field_) {
@@ -173,12 +153,12 @@ class EntryReader final : public nlohmann::json::json_sax_t {
       case Field::types: e.key.types = text(value); break;
       case Field::determinism: e.key.determinism = level(parseDeterminism(text(value)), "exact, replay or off"); break;
       case Field::version: e.key.version = whole<std::int64_t>(value); break;
-      case Field::generation: takeGeneration(value); break;
+      case Field::generation: e.generation = generation(value); break;
       case Field::numerics: e.numerics = level(parseNumerics(text(value)), "invariant, orderDependent or racy"); break;
-      case Field::block: takeDimension(e.candidate.block, value); break;
-      case Field::grid: takeDimension(e.candidate.grid, value); break;
+      case Field::block: e.candidate.block = readShape(); break;
+      case Field::grid: e.candidate.grid = readShape(); break;
       case Field::sharedBytes: e.candidate.sharedBytes = whole<std::size_t>(value); break;
-      case Field::knobs: takeKnob(value); break;
+      case Field::knobs: readKnobs(e.candidate.knobs); break;
       case Field::pinned: e.pinned = flag(value); break;
       case Field::backendOnly: e.backendOnly = flag(value); break;
       case Field::shuffleSeed: e.shuffleSeed = whole<std::uint64_t>(value); break;
@@ -191,21 +171,9 @@ class EntryReader final : public nlohmann::json::json_sax_t {
       case Field::tunedAt: e.tunedAt = text(value); break;
       case Field::tunedBy: e.tunedBy = text(value); break;
       case Field::encoding: if (text(value) != "latin1") refuse("latin1, or left out"); break;
-      case Field::unknown: takeUnknown(value); break;
+      case Field::unknown: break;
     }
     // clang-format on
-    return true;
-  }
-
-  void takeUnknown(const Scalar& value) {
-    const auto* view = std::get_if<std::string_view>(&value);
-    if (inFormat_ && depth_ == 1 && view != nullptr) format_ = *view;
-  }
-
-  void keepUnknown(std::string_view text) {
-    nlohmann::json object = nlohmann::json::parse(text);
-    for (const std::string_view name : fieldNames) object.erase(std::string(name));
-    entry_.extra = object.dump();
   }
 
   static void narrow(std::string& text) {
@@ -230,43 +198,36 @@ class EntryReader final : public nlohmann::json::json_sax_t {
     }
   }
 
-  void sortKnobs() {
-    std::vector<Knob>& knobs = entry_.candidate.knobs;
-    std::sort(knobs.begin(), knobs.end(), [](const Knob& a, const Knob& b) { return a.name < b.name; });
-    const auto twice =
-        std::adjacent_find(knobs.begin(), knobs.end(), [](const Knob& a, const Knob& b) { return a.name == b.name; });
-    if (twice != knobs.end()) throw Error(fmt::format("the knob '{}' appears twice", printable(twice->name)));
-  }
-
+  JsonCursor json_;
   Entry entry_;
-  std::optional<std::string> format_;
-  std::bitset<fieldNames.size() + 1> seen_;
+  std::string format_;
+  std::bitset<fieldNames.size()> seen_;
   Field field_ = Field::unknown;
-  int depth_ = 0;
-  std::size_t dimensions_ = 0;
-  bool inFormat_ = false;
-  bool hasUnknown_ = false;
 };
 
 }  // namespace
 
-std::variant<Entry, CacheHeader> parseObject(std::string_view text) {
+std::variant<Entry, CacheHeader> takeObject(std::string_view& text) {
   EntryReader reader(text);
-  if (reader.format() && !reader.has(Field::name)) {
-    if (*reader.format() != cacheFormatName) {
-      throw Error(fmt::format("a header of another format, '{}'", printable(*reader.format())));
+  const std::string_view rest = text.substr(reader.length());
+  if (!reader.format().empty() && !reader.has(Field::name)) {
+    if (reader.format() != fmt::format(R"("{}")", cacheFormatName)) {
+      throw Error(fmt::format("a header of another format, {}", printable(reader.format())));
     }
     if (reader.entry().key.version < 1) throw Error("a header must have a 'version' of 1 or more");
+    text = rest;
     return CacheHeader{reader.entry().key.version};
   }
   for (const Field field : {Field::name, Field::block, Field::grid}) {
     if (!reader.has(field)) throw Error(fmt::format("'{}' is missing", fieldNames.at(static_cast<std::size_t>(field))));
   }
+  text = rest;
   return std::move(reader.entry());
 }
 
 Entry parseEntry(std::string_view text) {
-  std::variant<Entry, CacheHeader> object = parseObject(text);
+  std::variant<Entry, CacheHeader> object = takeObject(text);
+  if (!trimmed(text).empty()) throw Error("more text follows the entry");
   if (!std::holds_alternative<Entry>(object)) throw Error("a header where an entry should be");
   return std::get<Entry>(std::move(object));
 }

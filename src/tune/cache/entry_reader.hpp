@@ -12,7 +12,7 @@ struct CacheHeader {
   std::int64_t version;
 };
 
-/// Reads one JSON object of a cache. Throws `Error` with the cause.
-std::variant<Entry, CacheHeader> parseObject(std::string_view text);
+/// Reads the JSON object that starts the text, and removes it. Throws `Error` with the cause, and then removes nothing.
+std::variant<Entry, CacheHeader> takeObject(std::string_view& text);
 
 }  // namespace reprotune::detail

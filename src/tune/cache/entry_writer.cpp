@@ -12,6 +12,11 @@
 namespace reprotune::detail {
 namespace {
 
+bool needsNoEscapes(std::string_view text) {
+  return std::all_of(text.begin(), text.end(),
+                     [](unsigned char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
+}
+
 /// Builds one JSON object, with its members in the order given.
 class ObjectWriter {
  public:
@@ -59,8 +64,7 @@ class ObjectWriter {
   void write(const Dim3& size) { fmt::format_to(std::back_inserter(text_), "[{},{},{}]", size.x, size.y, size.z); }
 
   void write(std::string_view text) {
-    const auto isPlain = [](unsigned char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-    if (std::all_of(text.begin(), text.end(), isPlain)) {
+    if (needsNoEscapes(text)) {
       text_.append(1, '"').append(text).push_back('"');
     } else {
       text_ += nlohmann::json(latin1_ ? widened(text) : std::string(text)).dump();
@@ -110,6 +114,11 @@ void writeKey(ObjectWriter& out, const EntryKey& key) {
 }
 
 }  // namespace
+
+std::string jsonString(std::string_view text) {
+  if (needsNoEscapes(text)) return fmt::format("\"{}\"", text);
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
 std::string formatHeader() {
   return fmt::format(R"({{"format":"{}","version":{},"written_by":"reprotune {}"}})", cacheFormatName,

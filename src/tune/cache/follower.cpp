@@ -40,7 +40,7 @@ void Follower::pass(std::string_view text) {
   constexpr std::size_t landmarkBytes = 1024;
   const std::string_view lines = text.substr(0, text.rfind('\n') + 1);
   offset_ += lines.size();
-  line_ += std::count(lines.begin(), lines.end(), '\n');
+  for (std::size_t at = 0; at < lines.size(); at = lines.find('\n', at) + 1) ++line_;
   landmark_ += lines.substr(lines.size() - std::min(lines.size(), landmarkBytes));
   landmark_.erase(0, landmark_.size() - std::min(landmark_.size(), landmarkBytes));
 }

@@ -12,39 +12,6 @@
 #include "tune/text.hpp"
 
 namespace reprotune::detail {
-namespace {
-
-/// The length of the JSON object that starts the text; 0 if it does not end. A line holds more than one where `cat`
-/// joined a file that had no final newline.
-std::size_t objectLength(std::string_view text) {
-  int depth = 0;
-  bool inString = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      inString = !inString;
-    } else if (inString) {
-      if (c == '\\') ++i;
-    } else if (c == '{') {
-      ++depth;
-    } else if (c == '}' && --depth == 0) {
-      return i + 1;
-    }
-  }
-  return 0;
-}
-
-std::variant<Entry, CacheHeader> takeObject(std::string_view& rest) {
-  if (rest.size() > maxLineBytes) throw Error(fmt::format("longer than the limit of {} MiB", maxLineBytes >> 20U));
-  if (!rest.starts_with('{')) throw Error("not a JSON object");
-  const std::size_t length = objectLength(rest);
-  if (length == 0) throw Error("cut short: the JSON object does not end");
-  auto object = parseObject(rest.substr(0, length));
-  rest = stripped(rest.substr(length));
-  return object;
-}
-
-}  // namespace
 
 std::string_view stripped(std::string_view line) {
   constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
@@ -65,6 +32,10 @@ void forEachLine(std::string_view text, std::string_view source, LineSink onLine
   }
 }
 
+void checkLineLimit(std::string_view line) {
+  if (line.size() > maxLineBytes) throw Error(fmt::format("longer than the limit of {} MiB", maxLineBytes >> 20U));
+}
+
 void checkDamageLimit(std::size_t damagedLines, std::string_view source) {
   if (damagedLines <= maxDamagedLines) return;
   throw Error(fmt::format("{} has more than {} damaged lines, so it is hardly a tune cache", source, maxDamagedLines));
@@ -74,9 +45,11 @@ void parseCache(std::string_view text, std::string_view source, EntrySink onEntr
                 std::size_t firstLine) {
   std::size_t damagedLines = 0;
   const auto onLine = [&](std::size_t line, std::string_view rest) {
-    for (rest = stripped(rest); !rest.empty();) {
+    // A line holds more than one object where `cat` joined a file that had no final newline.
+    while (!(rest = stripped(rest)).empty()) {
       std::variant<Entry, CacheHeader> object;
       try {
+        checkLineLimit(rest);
         object = takeObject(rest);
       } catch (const Error& error) {
         checkDamageLimit(++damagedLines, source);

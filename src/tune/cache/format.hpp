@@ -26,7 +26,10 @@ std::string formatHeader();
 std::string formatEntry(const Entry& entry);
 std::string formatKey(const EntryKey& key);
 
-// The inverses. They throw `Error` with the cause.
+/// In quotes and escaped, for a text that need not come back: bytes that are not UTF-8 become U+FFFD.
+std::string jsonString(std::string_view text);
+
+// The inverses of `formatEntry` and `formatKey`. They throw `Error` with the cause.
 Entry parseEntry(std::string_view text);
 EntryKey parseKey(std::string_view text);
 
@@ -57,7 +60,8 @@ std::string_view stripped(std::string_view line);
 using LineSink = FunctionRef<void(std::size_t line, std::string_view text)>;
 /// Visits the lines that are not blank. Throws `Error` for UTF-16.
 void forEachLine(std::string_view text, std::string_view source, LineSink onLine, std::size_t firstLine = 1);
-/// Throws `Error` past `maxDamagedLines`.
+/// They throw `Error` past `maxLineBytes` and `maxDamagedLines`.
+void checkLineLimit(std::string_view line);
 void checkDamageLimit(std::size_t damagedLines, std::string_view source);
 
 }  // namespace reprotune::detail

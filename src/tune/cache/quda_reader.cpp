@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <optional>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <reprotune/error.hpp>
 
@@ -69,15 +67,14 @@ double figureBefore(std::string_view comment, std::string_view unit) {
 
 /// The `ctime` date that ends a comment, in ISO 8601 and with no zone, since QUDA gives none.
 std::string dateOf(std::string_view comment) {
-  for (const std::string_view lead : {" seconds at ", " tuned "}) {
-    const std::size_t start = comment.rfind(lead);
-    if (start == std::string_view::npos) continue;
-    std::tm date{};
-    if (strptime(std::string(comment.substr(start + lead.size())).c_str(), "%a %b %d %T %Y", &date) == nullptr) break;
-    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday,
-                       date.tm_hour, date.tm_min, date.tm_sec);
-  }
-  return {};
+  constexpr std::string_view form = "Fri May  2 13:08:16 2025";
+  constexpr std::string_view months = "JanFebMarAprMayJunJulAugSepOctNovDec";
+  if (comment.size() < form.size()) return {};
+  const std::string_view date = comment.substr(comment.size() - form.size());
+  const std::size_t month = months.find(date.substr(4, 3));
+  const std::optional<unsigned> day = toNumber<unsigned>(trimmed(date.substr(8, 2)));
+  if (month == std::string_view::npos || !day || date[13] != ':' || date[16] != ':') return {};
+  return fmt::format("{}-{:02}-{:02}T{}", date.substr(20), month / 3 + 1, *day, date.substr(11, 8));
 }
 
 void readColumns(std::string_view line, QudaLayout& layout) {
@@ -119,13 +116,14 @@ void readComment(std::string_view comment, std::string_view time, Entry& entry) 
   entry.tuningSeconds = figureBefore(comment, " seconds at ");
   entry.tunedAt = dateOf(comment);
   entry.pinned = comment.starts_with("# default") || time == untunedTime;
-  nlohmann::json extra{{commentField, comment}};
-  if (!time.empty() && time != formatTime(entry)) extra[timeField] = time;
-  entry.extra = extra.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  entry.extra = fmt::format(R"({{"{}":{})", commentField, jsonString(comment));
+  if (!time.empty() && time != formatTime(entry))
+    entry.extra += fmt::format(R"(,"{}":{})", timeField, jsonString(time));
+  entry.extra += '}';
 }
 
 Entry parseRow(std::string_view line, const QudaLayout& layout) {
-  if (line.size() > maxLineBytes) throw Error(fmt::format("longer than the limit of {} MiB", maxLineBytes >> 20U));
+  checkLineLimit(line);
   const Cells cells = rowCells(line, layout);
   const std::vector<std::string_view>& values = cells.values;
   const std::size_t own = cells.comment.find(ownEntryMark);

@@ -153,10 +153,10 @@ void Store::readFile(bool atStart) {
   Follower next = follower_;
   const std::optional<Follower::News> news = next.poll(file_);
   if (!news) return;
-  const Catalog read = CatalogReader(file_, log_).read(news->text, news->firstLine, !atStart);
+  Catalog read = CatalogReader(file_, log_).read(news->text, news->firstLine, !atStart);
   follower_ = std::move(next);
   if (atStart) {
-    catalog_ = read;
+    catalog_ = std::move(read);
     return;
   }
   const std::size_t lost = news->fromStart ? reconcile(read) : 0;

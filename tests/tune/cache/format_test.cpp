@@ -75,7 +75,7 @@ TEST(CacheFormat, AHandWrittenLineGetsDefaults) {
 TEST(CacheFormat, UnknownFieldsSurviveARewrite) {
   const Entry entry = parseEntry(lineWith(R"("note":{"block":[1,{"name":null}]},"format":"mine")"));
   EXPECT_EQ(entry.key.name, "k");
-  EXPECT_EQ(parseEntry(formatEntry(entry)).extra, R"({"format":"mine","note":{"block":[1,{"name":null}]}})");
+  EXPECT_EQ(parseEntry(formatEntry(entry)).extra, R"({"note":{"block":[1,{"name":null}]},"format":"mine"})");
 }
 
 TEST(CacheFormat, FiguresThatJsonLacksAreLeftOut) {
@@ -118,6 +118,12 @@ TEST(CacheFormat, ADamagedLineIsNamedAndTheOthersLoad) {
       {lineWith(R"("generation":9223372036854775807)"), "'generation' must be"},
       {lineWith(R"("numerics":"exact")"), "invariant, orderDependent or racy"},
       {lineWith(R"("volume":[8,8])"), "'volume' must be"},
+      {lineWith(R"("x":[1,])"), "invalid JSON"},
+      {lineWith(R"("x":01)"), "invalid JSON"},
+      {lineWith(R"("seconds":-inf)"), "invalid JSON"},
+      {lineWith(R"("seconds":1e999)"), "invalid JSON"},
+      {lineWith(R"("aux":"\q")"), "invalid JSON"},
+      {lineWith("\"aux\":\"\xff\""), "invalid JSON"},
       {lineWith(R"("pinned":1)"), "true or false"},
       {lineWith(R"("knobs":{"a":[1]})"), "'knobs' must be"},
       {lineWith(R"("knobs":7)"), "'knobs' must be"},

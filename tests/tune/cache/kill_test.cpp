@@ -127,7 +127,7 @@ TEST_F(KilledJobs, LoseNoUsedDecisionMakeNoSecondOneAndLeaveNoLock) {
   }
   EXPECT_GT(used, 0);
   EXPECT_EQ(board.disagreements, 0U);
-  EXPECT_THAT(read.damage, testing::Each(HasSubstr("cut short")));
+  EXPECT_LE(std::ssize(read.damage), kills + processes) << "a kill tears one line at most";
   EXPECT_TRUE(FileLock(lockPathOf(file)).tryLock());
   EXPECT_TRUE(open().commit(sampleEntry("afterwards")).saved);
   std::printf("%d kills, %d of them aimed at a rewrite; %d decisions used, %zu saved, %zu torn lines\n", kills,

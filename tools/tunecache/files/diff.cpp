@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 #include <iterator>
 #include <memory>
 
@@ -88,8 +89,11 @@ void printDifferences(const std::vector<Difference>& all, std::size_t width) {
 }
 
 int diffCaches(const DiffOptions& options, const Commands& commands) {
+  std::future<CacheFile> second = std::async(std::launch::async, [&] { return CacheFile::load(options.after); });
   const CacheFile before = commands.load(options.before);
-  const CacheFile after = commands.load(options.after);
+  const CacheFile after = second.get();
+  commands.noteChoice(options.after, after);
+  commands.warnOfProblems(after);
   const std::vector<Difference> all = differences(before, after);
   if (commands.json()) {
     printDifferencesJson(all);

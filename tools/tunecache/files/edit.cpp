@@ -35,6 +35,7 @@ struct CacheInPlace {
     if (!options.writesNothing) output.emplace(path, options.waitSeconds);
     original = detail::File(path, O_RDONLY).read();
     cache = CacheFile::parse(original, path);
+    commands.noteChoice(options.cache, cache);
     commands.warnOfProblems(cache);
   }
 

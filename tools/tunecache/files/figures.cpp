@@ -45,7 +45,8 @@ std::string variantText(const Row& row) {
 
 std::string knobText(const Row& row) {
   std::string text;
-  for (const Knob& knob : row.entry.candidate.knobs) appendPart(text, " ", knob.name + '=' + toString(knob.value));
+  for (const Knob& knob : row.entry.candidate.knobs)
+    appendPart(text, " ", knob.name + '=' + reprotune::toString(knob.value));
   return text;
 }
 
@@ -95,8 +96,9 @@ std::string changeText(const Difference& difference) {
   compare("shared", std::to_string(a.sharedBytes), std::to_string(b.sharedBytes));
   if (a.knobs == b.knobs) return text;
   std::map<std::string_view, std::pair<std::string, std::string>> knobs;
-  for (const Knob& knob : a.knobs) knobs[knob.name] = {toString(knob.value), "none"};
-  for (const Knob& knob : b.knobs) knobs.try_emplace(knob.name, "none", "").first->second.second = toString(knob.value);
+  for (const Knob& knob : a.knobs) knobs[knob.name] = {reprotune::toString(knob.value), "none"};
+  for (const Knob& knob : b.knobs)
+    knobs.try_emplace(knob.name, "none", "").first->second.second = reprotune::toString(knob.value);
   for (const auto& [name, values] : knobs) compare(name, values.first, values.second);
   return text;
 }
