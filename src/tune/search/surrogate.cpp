@@ -31,8 +31,8 @@ std::vector<double> logRanks(const std::vector<double>& costs) {
   std::ranges::sort(sorted);
   std::vector<double> values;
   for (const double cost : costs) {
-    const auto equal = std::ranges::equal_range(sorted, cost);
-    const auto rank = static_cast<double>(equal.begin() - sorted.begin()) + static_cast<double>(equal.size() + 1) / 2;
+    const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), cost);
+    const double rank = static_cast<double>(first - sorted.begin()) + static_cast<double>(last - first + 1) / 2;
     values.push_back(std::log1p(rank));
   }
   return values;

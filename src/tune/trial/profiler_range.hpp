@@ -8,7 +8,7 @@ namespace reprotune::detail {
 class ProfilerRange {
  public:
   explicit ProfilerRange(const std::string& name);
-  ~ProfilerRange();
+  ~ProfilerRange();  // NOLINT(performance-trivially-destructible): it is only without CUDA.
   ProfilerRange(const ProfilerRange&) = delete;
   ProfilerRange& operator=(const ProfilerRange&) = delete;
 };
