@@ -33,7 +33,7 @@ bool looksLikeQuda(std::string_view text);
 QudaLayout parseQudaCache(std::string_view text, std::string_view source, EntrySink onEntry, DamageSink onDamage);
 
 /// A whole file, in QUDA's order. An entry of our own rides along in its row's comment, so that nothing is lost.
-/// Throws `Error` if one of QUDA's rows has a knob that the layout lacks.
+/// Throws `Error` if one of QUDA's rows has other knobs than the layout.
 std::string formatQudaCache(const QudaLayout& layout, std::span<const Entry* const> entries);
 
 /// Whether QUDA tuned the entry, in whichever format it is now. Such an entry has no numerics.

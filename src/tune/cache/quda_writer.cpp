@@ -42,8 +42,8 @@ std::string knobCells(const Entry& entry, const QudaLayout& layout) {
     cells += fmt::format("\t{}", value != nullptr ? *value : -1);
     written += value != nullptr ? 1 : 0;
   }
-  if (written == knobs.size() || !isQudaRow(entry)) return cells;
-  throw Error(fmt::format("{} has knobs that this file's columns lack, so it comes from another version of QUDA",
+  if ((written == knobs.size() && written == layout.knobs.size()) || !isQudaRow(entry)) return cells;
+  throw Error(fmt::format("{} has other knobs than this file has columns, so it comes from another version of QUDA",
                           describe(entry.key)));
 }
 

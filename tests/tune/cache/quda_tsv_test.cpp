@@ -114,10 +114,12 @@ TEST(QudaTsv, OurOwnEntriesComeBackWhole) {
   EXPECT_EQ(formatEntry(QudaFile(text).entries.at(0)), formatEntry(entry));
 }
 
-TEST(QudaTsv, AKnobIsNeverDroppedSilently) {
+TEST(QudaTsv, AKnobIsNeitherDroppedNorMadeUp) {
   QudaFile file(qudaHead("aux.x|") + tabbed("8|k|a|32|1|1|1|1|1|0|5|# c\n"));
-  file.layout.knobs.clear();
-  EXPECT_THAT([&] { file.written(); }, throwsWith<Error>("another version of QUDA"));
+  for (const std::vector<std::string>& columns : {std::vector<std::string>{}, {"aux.x", "aux.y"}}) {
+    file.layout.knobs = columns;
+    EXPECT_THAT([&] { file.written(); }, throwsWith<Error>("another version of QUDA"));
+  }
 }
 
 }  // namespace
