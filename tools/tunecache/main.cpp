@@ -10,12 +10,15 @@ int main(int argc, char** argv) {
                   "or the directory of either.");
   program.app().require_subcommand(0, 1);
   Commands commands(program);
-  addShowCommand(commands);
-  addCheckCommand(commands);
-  addDiffCommand(commands);
-  addMergeCommand(commands);
-  addEditCommands(commands);
-  addReportCommand(commands);
-  addRunCommands(commands, argc, argv);
-  return program.run(argc, argv, [&] { return commands.runChosen(); });
+  return program.guard([&] {
+    addShowCommand(commands);
+    addCheckCommand(commands);
+    addDiffCommand(commands);
+    addMergeCommand(commands);
+    addEditCommands(commands);
+    addReportCommand(commands);
+    addRunCommands(commands, argc, argv);
+    program.parse(argc, argv);
+    return commands.runChosen();
+  });
 }

@@ -218,12 +218,4 @@ Catalog loadCatalog(const std::filesystem::path& fileOrDirectory, Log& log) {
   return CatalogReader(file, log).read(File(file, O_RDONLY).read(), 1, false);
 }
 
-void rewriteCache(const std::filesystem::path& file, FunctionRef<std::string(std::string_view)> edit,
-                  std::chrono::duration<double> lockPatience) {
-  FileLock lock(lockPathOf(file));
-  lock.lock(lockPatience);
-  const std::optional<File> old = File::openIfPresent(file);
-  replaceFile(file, edit(old ? old->read() : std::string()));
-}
-
 }  // namespace reprotune::detail

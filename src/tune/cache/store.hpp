@@ -7,8 +7,6 @@
 #include <optional>
 #include <string>
 
-#include <reprotune/function_ref.hpp>
-
 #include "tune/cache/catalog.hpp"
 #include "tune/cache/file.hpp"
 #include "tune/cache/follower.hpp"
@@ -73,9 +71,5 @@ std::filesystem::path cacheFileOf(const std::filesystem::path& fileOrDirectory);
 
 /// Reads a cache once, such as a base cache, with a store's warnings and errors. A missing file is an `Error` too.
 Catalog loadCatalog(const std::filesystem::path& fileOrDirectory, Log& log);
-
-/// Under the lock, replaces a cache file by what `edit` makes of its text, so that no job's commit is lost.
-void rewriteCache(const std::filesystem::path& file, FunctionRef<std::string(std::string_view)> edit,
-                  std::chrono::duration<double> lockPatience = defaultLockPatience);
 
 }  // namespace reprotune::detail

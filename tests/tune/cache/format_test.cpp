@@ -91,12 +91,20 @@ TEST(CacheFormat, AFileAsPeopleLeaveItReadsAsACleanOne) {
   const std::string a = sampleLine("a{");
   const std::string b = sampleLine("b\\");
   const auto open = [](const std::string& line) { return line.substr(0, line.size() - 1); };
-  for (const std::string& text :
-       {replaced(head + a + b, "\n", "\r\n"), replaced(head + a + b, "\n", "\r"), bom + head + a + b,
-        "\n" + head + " \t\n  " + a + "\r\n" + b + "\n", head + a + open(b), b + head + a, a + b, head + a + head + b,
-        head + open(a) + head + b, head + open(a) + b, bom + head + open(a) + bom + head + b + bom, head + a + b + a}) {
-    EXPECT_EQ(formatCatalog(parseCatalog(text)), head + a + b) << text;
-  }
+  const std::string clean = head + a + b;
+  const std::string texts[] = {replaced(clean, "\n", "\r\n"),
+                               replaced(clean, "\n", "\r"),
+                               bom + clean,
+                               "\n" + head + " \t\n  " + a + "\r\n" + b + "\n",
+                               head + a + open(b),
+                               b + head + a,
+                               a + b,
+                               head + a + head + b,
+                               head + open(a) + head + b,
+                               head + open(a) + b,
+                               bom + head + open(a) + bom + head + b + bom,
+                               clean + a};
+  for (const std::string& text : texts) EXPECT_EQ(formatCatalog(parseCatalog(text)), clean) << text;
 }
 
 TEST(CacheFormat, ADamagedLineIsNamedAndTheOthersLoad) {

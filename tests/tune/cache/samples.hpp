@@ -44,6 +44,13 @@ inline std::vector<std::string> decisionsOf(const Catalog& catalog) {
   return decisions;
 }
 
+/// Replaces a cache as `tunecache` does: read under the lock, and renamed into place.
+inline void rewriteCache(const std::filesystem::path& file, FunctionRef<std::string(std::string_view)> edit) {
+  FileLock lock(lockPathOf(file));
+  lock.lock(defaultLockPatience);
+  replaceFile(file, edit(readFile(file)));
+}
+
 /// What a parser reports.
 struct Parsed {
   std::vector<Entry> entries;

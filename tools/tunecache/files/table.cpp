@@ -57,7 +57,7 @@ std::vector<std::size_t> fitted(const Table& table, std::vector<std::size_t> wid
 }
 
 std::string csvCell(const std::string& cell, TableColumn::Kind kind) {
-  const std::string text = detail::printable(cell);
+  std::string text = detail::printable(cell);
   const bool isFormula = kind != TableColumn::Kind::number && detail::trimmed(text).find_first_of("=+-@") == 0;
   if (!isFormula && text.find_first_of(",;\"") == std::string::npos) return text;
   std::string quoted = isFormula ? "\"'" : "\"";
