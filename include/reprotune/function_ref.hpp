@@ -1,6 +1,5 @@
 #pragma once
 
-#include <concepts>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -17,9 +16,10 @@ class FunctionRef<Result(Args...)> {
   template <class F, class = std::enable_if_t<!std::is_same_v<std::remove_cvref_t<F>, FunctionRef> &&
                                               std::is_invocable_v<F&, Args...>>>
   FunctionRef(F&& target) noexcept
-      : target_(const_cast<void*>(static_cast<const void*>(std::addressof(target)))),
+      : target_(const_cast<void*>(reinterpret_cast<const void*>(std::addressof(target)))),
         call_([](void* object, Args... args) -> Result {
-          return static_cast<Result>((*static_cast<std::remove_reference_t<F>*>(object))(std::forward<Args>(args)...));
+          auto& callable = *reinterpret_cast<std::remove_reference_t<F>*>(object);  // It may be a plain function.
+          return static_cast<Result>(callable(std::forward<Args>(args)...));
         }) {}
 
   Result operator()(Args... args) const { return call_(target_, std::forward<Args>(args)...); }

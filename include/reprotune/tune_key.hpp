@@ -69,12 +69,12 @@ class KeyField {
   KeyField(std::initializer_list<KeyPart> parts) {
     for (const KeyPart& part : parts) append(part);
   }
-  KeyField(const KeyField& other) { *this = other; }
+  KeyField(const KeyField& other) noexcept { *this = other; }
 
-  KeyField& operator=(const KeyField& other) {
+  KeyField& operator=(const KeyField& other) noexcept {
     if (this == &other) return *this;
     size_ = 0;
-    for (const KeyPart& part : other.parts()) append(part);
+    for (const KeyPart& part : other.parts()) std::construct_at(&parts_[size_++], part);
     return *this;
   }
 

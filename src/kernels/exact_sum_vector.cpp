@@ -49,9 +49,9 @@ template <int Cuts>
   }
   Words leftOver{};
   for (std::size_t i = 0; i < count; i += vectorStep) {
-    __builtin_prefetch(reinterpret_cast<const void*>(
-        reinterpret_cast<std::uintptr_t>(terms + i) +
-        sizeof(double) * termBlock));  // NOLINT(performance-no-int-to-ptr): it may point past the terms.
+    const auto nextBlock = reinterpret_cast<std::uintptr_t>(terms + i) + sizeof(double) * termBlock;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the terms, where no pointer may point.
+    __builtin_prefetch(reinterpret_cast<const void*>(nextBlock));
 #pragma GCC unroll 2
     for (std::size_t chain = 0; chain < 2; ++chain) {
       Doubles rest;

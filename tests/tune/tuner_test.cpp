@@ -107,6 +107,12 @@ TEST_F(TunerTest, TypesVersionAndLevelArePartOfTheKey) {
   EXPECT_EQ(tuner->stats().tuned, 4U);
 }
 
+void expectOneThread(const TuneParam& param) { EXPECT_EQ(param.block, Dim3(1)); }
+
+TEST_F(TunerTest, APlainFunctionCanBeLaunched) {
+  EXPECT_EQ(open()->launch({.key = {"plain"}}, expectOneThread).source, Source::tuned);
+}
+
 TEST_F(TunerTest, KeysThatReadAlikeAreOneKey) {
   auto tuner = open();
   tuner->launch({.key = {"k", {4, 8}}}, [](const TuneParam&) {});
