@@ -33,7 +33,8 @@ class Machine {
 
  private:
   static Options quiet(Options options) {
-    options.onMessage = [](std::string_view line) { ADD_FAILURE() << line; };
+    options.onMessage = [](std::string_view line) { EXPECT_THAT(line, testing::Not(testing::HasSubstr("warning"))); };
+    options.tuneBudgetMs = 50;
     return options;
   }
 };

@@ -11,11 +11,11 @@ namespace reprotune::detail {
 constexpr int warpLanes = 32;
 
 /// Every kernel that `launchOverlapped` starts calls this before it touches global memory. It waits until the stream's
-/// earlier work is done and visible, and lets the next such kernel begin to launch.
+/// earlier work is done and visible. No kernel releases the next one early: its blocks would crowd onto whichever
+/// multiprocessors have room at that moment, which costs up to 20%.
 __device__ inline void awaitStream() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
