@@ -24,7 +24,7 @@ struct Destination {
     return result;
   }
 
-  Buffer range(int count) const {
+  Buffer range(std::size_t count) const {
     if (kind == Kind::deviceDoubles) return {static_cast<double*>(data), count};
     if (kind == Kind::deviceFloats) return {static_cast<float*>(data), count};
     return {static_cast<ExactSum*>(data), count};

@@ -103,6 +103,7 @@ const Entry* Miss::cached() {
   if (const Entry* entry = services_.catalog.find(key_)) {
     if (!accept(*entry)) return nullptr;
     if (entry->numerics != Numerics::racy || key_.determinism == Determinism::off) return entry;
+    if (!services_.settings.commits()) refuseIfRacy(entry->numerics, key_, entry->finding);
     // Nobody has used this entry, and the kernel may have been mended since.
     generation_ = entry->generation + 1;
     misfit_ = "the kernel was racy when it was tuned";

@@ -44,7 +44,7 @@ void requireShuffledOnly(const detail::Catalog& catalog, const std::string& dire
     if (entry->shuffleSeed) continue;
     throw Error(
         fmt::format("REPROTUNE_SHUFFLE would mix random winners into the cache in '{}', which has a real entry "
-                    "of {}; point REPROTUNE_RESOURCE_PATH at a new directory",
+                    "of {}; point REPROTUNE_RESOURCE_PATH at a new directory, and unset REPROTUNE_BASE_CACHE",
                     directory, describe(entry->key)));
   }
 }
@@ -107,14 +107,14 @@ LaunchResult Tuner::State::firstLaunch(Tunable& kernel, const detail::LaunchId& 
   clearPendingError(miss.key());
   if (recorder) recorder->met(miss.key());
   detail::Resolved resolved = miss.resolve();
-  publish(table, id, resolved);
+  if (recorder) recorder->decided(resolved.decision->entry(), resolved.source);
 
-  // Only a launch shows whether the device still takes an entry: a rebuilt kernel may need more registers.
-  bool applied = false;
+  // Only a launch shows whether the device still takes an entry: a rebuilt kernel may need more registers. A hit checks
+  // nothing, so other threads must not find the entry before then.
   try {
     const TuneParam param = run(*resolved.decision, kernel, options.stream);
-    applied = true;
     backend->checkLaunch();
+    table.insert(id, *resolved.decision);
     return {resolved.source, param};
   } catch (const CandidateRefused& refusal) {
     if (resolved.source != Source::cached && resolved.source != Source::adopted) {
@@ -125,7 +125,7 @@ LaunchResult Tuner::State::firstLaunch(Tunable& kernel, const detail::LaunchId& 
   }
   resolved = miss.resolve();
   publish(table, id, resolved);
-  if (applied && hasUpdates(kernel)) {
+  if (hasUpdates(kernel)) {
     throw Error(
         fmt::format("the device refused the cached entry of {}, perhaps after part of apply had updated its "
                     "buffers; the key has a new decision, so run again",

@@ -230,6 +230,41 @@ TEST_F(TunerTest, AnEntryThatTheDeviceNowRefusesIsReplaced) {
   EXPECT_EQ(counter, 2);
 }
 
+TEST_F(TunerTest, ARefusalHalfwayThroughApplyNeverUpdatesTwice) {
+  const auto launch = [&] {
+    const auto twoKernels = [&](const TuneParam& p) {
+      ++counter;
+      if (p.block.x == refusedBlock) throw CandidateRefused("the second kernel");
+    };
+    return open()->launch({.key = {"pair"}, .space = threads(9), .updates = {{&counter, 1}}}, twoKernels);
+  };
+  refusedBlock = launch().param.block.x;
+  EXPECT_THAT(launch, throwsWith("has a new decision"));
+  EXPECT_EQ(counter, 2);
+}
+
+TEST_F(TunerTest, NoThreadHitsAnEntryThatTheDeviceRefuses) {
+  const auto launch = [&](Tuner& tuner) {
+    return tuner.launch({.key = {"picky"}, .space = threads(9)}, [&](const TuneParam& p) {
+      if (p.block.x == refusedBlock) throw CandidateRefused("too many registers");
+    });
+  };
+  refusedBlock = launch(*open()).param.block.x;
+  const auto tuner = open();
+  std::vector<std::thread> workers(8);
+  for (std::thread& worker : workers) worker = std::thread([&] { EXPECT_NO_THROW(launch(*tuner)); });
+  for (std::thread& worker : workers) worker.join();
+}
+
+TEST_F(TunerTest, AKernelFoundRacyIsRefusedWhereNothingIsTuned) {
+  const auto launch = [&](const Options& options) {
+    open(options)->launch({.key = {"racy"}, .space = threads(9), .writes = {{&counter, 1}}},
+                          [this, calls = 0](const TuneParam&) mutable { counter = ++calls; });
+  };
+  EXPECT_THAT([&] { launch({}); }, throwsWith("is racy"));
+  EXPECT_THAT([&] { launch({.onMiss = OnMiss::useDefault}); }, throwsWith("is racy"));
+}
+
 TEST_F(TunerTest, AKernelMayLaunchOtherKeysButNotItsOwn) {
   auto tuner = open();
   tuner->launch({.key = {"outer"}, .space = threads(9), .updates = {{&counter, 1}}},

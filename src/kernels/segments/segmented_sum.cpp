@@ -97,9 +97,11 @@ void launchInto(Queue& queue, const TuneKey& key, const Segments& segments, cons
 }
 
 /// Brings this rank's sums to the host, adds the other ranks', and delivers them.
-void deliver(Queue& queue, const Array<ExactSum>& own, Destination results, const Communicator* ranks) {
+void deliver(Queue& queue, const KeyField& name, const Array<ExactSum>& own, Destination results,
+             const Communicator* ranks) {
   std::vector<ExactSum> sums = own.download(queue.stream());
   if (ranks != nullptr) allReduce(*ranks, sums);
+  queue.tuner().traceResult(name, sums.data(), sums.size());
   if (results.kind == Destination::Kind::hostSums) return storeSums(sums, results);
   const Buffer range = results.range(sums.size());
   std::vector<std::byte> bytes(range.bytes());
@@ -121,7 +123,7 @@ void sumSegments(Queue& queue, const TuneKey& key, const Segments& segments, con
   }
   Array<ExactSum> own(queue.backend(), segments.count);
   launchInto(queue, key, segments, x, Destination::onDevice(own.data()), options);
-  deliver(queue, own, results, options.over);
+  deliver(queue, key.name, own, results, options.over);
 }
 
 }  // namespace

@@ -47,7 +47,8 @@ class Event {
   cudaEvent_t event_ = nullptr;
 };
 
-/// Allocating is forbidden while any thread captures a graph, unless this thread says that it knows what it does.
+/// Allocating and waiting are forbidden while any thread captures a graph, unless this thread says that it knows what
+/// it does.
 class RelaxedCapture {
  public:
   RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
@@ -107,6 +108,7 @@ class CudaBackend final : public Backend {
   void copyRows(void* to, std::size_t toPitch, const void* from, std::size_t fromPitch, std::size_t rowBytes,
                 std::size_t rows, Stream stream) override {
     if (rowBytes == 0 || rows == 0) return;
+    const RelaxedCapture relaxed;
     checkCuda(rows == 1 ? cudaMemcpyAsync(to, from, rowBytes, cudaMemcpyDefault, stream)
                         : cudaMemcpy2DAsync(to, toPitch, from, fromPitch, rowBytes, rows, cudaMemcpyDefault, stream),
               "copying");
@@ -126,7 +128,10 @@ class CudaBackend final : public Backend {
   std::uint64_t digest(const Buffer& range, Stream stream) override { return hash(range, true, stream); }
   std::uint64_t unorderedDigest(const Buffer& range, Stream stream) override { return hash(range, false, stream); }
 
-  void synchronize(Stream stream) override { checkCuda(cudaStreamSynchronize(stream), "waiting for the stream"); }
+  void synchronize(Stream stream) override {
+    const RelaxedCapture relaxed;
+    checkCuda(cudaStreamSynchronize(stream), "waiting for the stream");
+  }
 
   bool isCapturing(Stream stream) override {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
@@ -142,6 +147,7 @@ class CudaBackend final : public Backend {
   double time(FunctionRef<void()> work, int calls, Stream stream) override {
     // At about 1.5 GHz: 8 us for the events, and 4 us for the host to queue each call.
     const long long holdCycles = 12000 + 6000LL * std::min(calls, 64);
+    const RelaxedCapture relaxed;
     const Event start, stop;
     holdStream<<<1, 1, 0, stream>>>(holdCycles);
     checkCuda(cudaGetLastError(), "starting a timer");

@@ -182,6 +182,22 @@ TEST_F(OnGpu, AColdKeyDuringCaptureLeavesTheGraphValidAndIsPinned) {
   cudaStreamDestroy(stream);
 }
 
+TEST_F(OnGpu, TuningOnAnotherStreamLeavesACaptureIntact) {
+  cudaStream_t capturing = nullptr, other = nullptr;
+  cudaGraph_t graph = nullptr;
+  Tuner tuner(options());
+  for (cudaStream_t* stream : {&capturing, &other}) {
+    checkCuda(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), "creating a stream");
+  }
+  checkCuda(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal), "beginning a capture");
+  idle<<<1, 32, 0, capturing>>>(100);
+  EXPECT_EQ(addTwo(tuner, other).source, Source::tuned);
+  EXPECT_EQ(cudaStreamEndCapture(capturing, &graph), cudaSuccess);
+  EXPECT_THAT(y.download(other), Each(3));
+  cudaGraphDestroy(graph);
+  for (cudaStream_t stream : {capturing, other}) cudaStreamDestroy(stream);
+}
+
 /// Tunes a kernel that traps with blocks of 64.
 LaunchResult launchFragile(const std::string& directory) {
   Options options;
