@@ -57,6 +57,7 @@ void readHeader(CacheFile& cache, std::string_view text) {
   const std::string_view line = detail::stripped(text.substr(0, text.find('\n')));
   const auto isSound = [&](const Damage& damage) { return damage.text != line; };
   if (line.size() > detail::maxLineBytes || !std::all_of(cache.damaged.begin(), cache.damaged.end(), isSound)) return;
+  if (line.find('\0') != std::string_view::npos) return;  // The JSON library would stop there, and call the rest sound.
   const nlohmann::json header = nlohmann::json::parse(line, nullptr, false);
   if (!header.contains("format") || header.contains("name")) return;
   cache.header = line;

@@ -90,6 +90,9 @@ void readColumns(std::string_view line, QudaLayout& layout) {
       !std::equal(commonColumns.begin(), commonColumns.end(), names.begin(), equalsIgnoringCase)) {
     throw Error(fmt::format("the columns must start with {}", fmt::join(commonColumns, " ")));
   }
+  for (const std::string_view name : names) {
+    if (printable(name) != name) throw Error(fmt::format("'{}' is no name for a column", printable(name)));
+  }
   layout.knobs.assign(names.begin() + commonColumns.size(), names.end());
   layout.alignsVolume = line.starts_with(' ');
   std::sort(names.begin(), names.end());

@@ -85,7 +85,7 @@ class Fmt(FileCommandTest):
         self.assertEqual(self.decisions(one), [("a", 64), ("b", 128)])
 
     def test_drops_damaged_lines_only_when_asked(self):
-        cache = self.write("c.jsonl", '{"name":"to', "\n", entry("a"))
+        cache = self.write("c.jsonl", HEADER.replace("\n", "\0\0\n"), '{"name":"to', "\n", entry("a"))
         self.tunecache("fmt", cache)
         self.assertTrue(cache.read_text().endswith('\n{"name":"to\n'))
         self.tunecache("fmt", cache, "--drop-damaged")

@@ -103,6 +103,7 @@ TEST(QudaTsv, ADamagedRowIsNamedAndTheOthersLoad) {
 TEST(QudaTsv, OtherFilesAreRefused) {
   EXPECT_THAT([] { QudaFile{timedRows}; }, throwsWith<Error>("q.tsv: no line names the columns"));
   EXPECT_THAT([] { QudaFile{replaced(qudaHead(""), "grid.y", "y")}; }, throwsWith<Error>("q.tsv:3: the columns must"));
+  EXPECT_THAT([] { QudaFile{qudaHead("aux.\x9c|")}; }, throwsWith<Error>("q.tsv:3: 'aux.\\x9c' is no name"));
   EXPECT_THAT([] { QudaFile{"profile\t0.9.1\n"}; }, throwsWith<Error>("q.tsv:1: this is a profile"));
 }
 
