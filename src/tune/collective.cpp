@@ -207,8 +207,7 @@ LaunchResult Tuner::State::firstCollectiveLaunch(const Communicator& group, Tuna
 
 LaunchResult Tuner::launchCollective(const Communicator& ranks, Tunable& kernel, const LaunchOptions& options) {
   const TuneKey key = kernel.tuneKey();
-  detail::LaunchId id(kernel, key, options.determinism.value_or(state_->settings.determinism));
-  id.communicator = ranks.identity();
+  const detail::LaunchId id(kernel, key, options.determinism.value_or(state_->settings.determinism), ranks.identity());
   const detail::Decision* decision = state_->table.find(id);
   if (decision == nullptr) return state_->firstCollectiveLaunch(ranks, kernel, id, options);
   return {decision->repeatSource(), state_->run(*decision, kernel, options.stream)};

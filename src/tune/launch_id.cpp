@@ -1,6 +1,5 @@
 #include "tune/launch_id.hpp"
 
-#include <algorithm>
 #include <cstring>
 #include <functional>
 
@@ -9,71 +8,83 @@
 namespace reprotune::detail {
 namespace {
 
-/// A text of up to 8 bytes is told from any other of its length by this number, which spares a hit two library calls
-/// for each such part.
-std::uint64_t shortTextCode(std::string_view text) {
+bool isLong(std::string_view text) { return text.size() > 8; }
+
+/// A short text is told from any other of its length by this word.
+[[gnu::always_inline]] inline std::uint64_t textWord(std::string_view text) {
   if (text.size() < 4) return text.empty() ? 0 : text.front() * 0x10000 + text[text.size() / 2] * 0x100 + text.back();
+  if (isLong(text)) return std::hash<std::string_view>()(text);
   std::uint32_t head = 0, tail = 0;
   std::memcpy(&head, text.data(), sizeof head);
   std::memcpy(&tail, text.data() + text.size() - sizeof tail, sizeof tail);
   return std::uint64_t{head} << 32U | tail;
 }
 
-bool isShort(std::string_view text) { return text.size() <= 8; }
+/// Calls `visit(part, field)`, where the fields are numbered from 0.
+template <class Visit>
+[[gnu::always_inline]] inline void forEachPart(const TuneKey& key, Visit visit) {
+  for (const KeyPart& part : key.name.parts()) visit(part, 0U);
+  for (const KeyPart& part : key.volume.parts()) visit(part, 1U);
+  for (const KeyPart& part : key.aux.parts()) visit(part, 2U);
+}
 
 }  // namespace
 
-std::size_t LaunchId::hash() const {
-  constexpr std::uint64_t multiplier = 0x9e3779b97f4a7c15U;
-  std::uint64_t sum = (buffers.typeCode() << 2U | static_cast<unsigned>(determinism)) * multiplier + version;
-  for (const KeyField* field : {&key.name, &key.volume, &key.aux}) {
-    for (const KeyPart& part : field->parts()) {
-      const std::string_view text = part.text();
-      sum = sum * multiplier + part.number() +
-            (isShort(text) ? shortTextCode(text) : std::hash<std::string_view>()(text));
-    }
-  }
-  return Digest::term(communicator, sum, ElementType::u64);
+LaunchId::LaunchId(const Tunable& kernel, const TuneKey& key, Determinism level, std::uint64_t communicator)
+    : key_(key), version_(kernel.version()), determinism_(level) {
+  kernel.buffers(buffers_);
+  std::uint64_t* word = words_.data();
+  std::uint64_t sum = 0;
+  const auto add = [&](auto... values) {
+    std::uint64_t group = 0;  // Groups are hashed side by side, and only joining them is serial.
+    ((group = group * 0x100000001b3U + (*word++ = static_cast<std::uint64_t>(values))), ...);
+    sum = sum * 0x9e3779b97f4a7c15U + group;
+  };
+  add(buffers_.typeCode(), version_, level, communicator);
+  forEachPart(
+      key, [&](const KeyPart& part, unsigned field) __attribute__((always_inline)) {
+        add(part.text().size() << 4U | field << 2U | static_cast<unsigned>(part.kind()), textWord(part.text()),
+            part.number());
+      });
+  wordCount_ = word - words_.data();
+  hash_ = Digest::term(0, sum, ElementType::u64);
 }
 
 bool LaunchId::isBucketed() const {
-  const auto hasBucket = [](const KeyField& field) {
-    return std::ranges::any_of(field.parts(), [](const KeyPart& part) { return part.kind() == KeyPart::Kind::bucket; });
-  };
-  return hasBucket(key.volume) || hasBucket(key.aux);
+  bool found = false;
+  forEachPart(key_, [&](const KeyPart& part, unsigned) { found = found || part.kind() == KeyPart::Kind::bucket; });
+  return found;
 }
 
 EntryKey LaunchId::format(const std::string& device) const {
-  return {
-      key.name.join(','), key.volume.join('x'), key.aux.join(','), device, buffers.typeNames(), determinism, version};
+  return {key_.name.join(','),
+          key_.volume.join('x'),
+          key_.aux.join(','),
+          device,
+          buffers_.typeNames(),
+          determinism_,
+          version_};
 }
 
-StoredLaunchId::StoredLaunchId(const LaunchId& id)
-    : name_(store(id.key.name)),
-      volume_(store(id.key.volume)),
-      aux_(store(id.key.aux)),
-      typeCode_(id.buffers.typeCode()),
-      version_(id.version),
-      determinism_(id.determinism),
-      communicator_(id.communicator) {}
+StoredLaunchId::StoredLaunchId(const LaunchId& id) : words_(id.words_.begin(), id.words_.begin() + id.wordCount_) {
+  forEachPart(id.key_, [&](const KeyPart& part, unsigned) {
+    if (isLong(part.text())) longTexts_.emplace_back(part.text());
+  });
+}
 
 bool StoredLaunchId::matches(const LaunchId& id) const {
-  return typeCode_ == id.buffers.typeCode() && version_ == id.version && determinism_ == id.determinism &&
-         communicator_ == id.communicator && matches(volume_, id.key.volume) && matches(name_, id.key.name) &&
-         matches(aux_, id.key.aux);
-}
-
-StoredLaunchId::Field StoredLaunchId::store(const KeyField& field) {
-  Field stored;
-  for (const KeyPart& part : field.parts()) stored.push_back({std::string(part.text()), part.number(), part.kind()});
-  return stored;
-}
-
-bool StoredLaunchId::matches(const Field& stored, const KeyField& field) {
-  return std::ranges::equal(stored, field.parts(), [](const Part& a, const KeyPart& b) {
-    return a.number == b.number() && a.kind == b.kind() && a.text.size() == b.text().size() &&
-           (isShort(a.text) ? shortTextCode(a.text) == shortTextCode(b.text()) : a.text == b.text());
+  if (words_.size() != id.wordCount_) return false;
+  // Word by word: a wider load of what was just stored would stall.
+  for (std::size_t i = 0; i < words_.size(); ++i) {
+    if (words_[i] != id.words_[i]) return false;
+  }
+  if (longTexts_.empty()) return true;
+  bool same = true;
+  auto stored = longTexts_.begin();
+  forEachPart(id.key_, [&](const KeyPart& part, unsigned) {
+    same = same && (!isLong(part.text()) || *stored++ == part.text());
   });
+  return same;
 }
 
 }  // namespace reprotune::detail

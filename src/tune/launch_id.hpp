@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -11,23 +12,29 @@
 
 namespace reprotune::detail {
 
-/// A launch's key as the kernel gave it, in views and numbers. Making, hashing and comparing one allocates nothing.
-struct LaunchId {
-  LaunchId(const Tunable& kernel, const TuneKey& kernelKey, Determinism level)
-      : key(kernelKey), version(kernel.version()), determinism(level) {
-    kernel.buffers(buffers);
-  }
+/// A launch's key as the kernel gave it, packed into a few words. Making and comparing one allocates nothing.
+class LaunchId {
+ public:
+  /// `communicator` is the identity of a collective launch's ranks.
+  LaunchId(const Tunable& kernel, const TuneKey& key, Determinism level, std::uint64_t communicator = 0);
 
-  std::size_t hash() const;
+  std::size_t hash() const { return hash_; }
   bool isBucketed() const;
   /// The key as the cache stores it.
   EntryKey format(const std::string& device) const;
 
-  const TuneKey& key;
-  Buffers buffers;
-  std::int64_t version;
-  Determinism determinism;
-  std::uint64_t communicator = 0;  ///< Its identity, for a collective launch.
+ private:
+  friend class StoredLaunchId;
+
+  const TuneKey& key_;
+  Buffers buffers_;
+  std::int64_t version_;
+  Determinism determinism_;
+  std::size_t hash_;
+  std::size_t wordCount_;
+  /// Four for the launch, and three for each part. They tell any two launches apart, unless those differ only inside a
+  /// text of more than 8 bytes, which has just its hash here.
+  std::array<std::uint64_t, 4 + 3 * 3 * KeyField::maxParts> words_;
 };
 
 /// A `LaunchId` that owns its text.
@@ -38,21 +45,8 @@ class StoredLaunchId {
   bool matches(const LaunchId& id) const;
 
  private:
-  struct Part {
-    std::string text;
-    std::int64_t number;
-    KeyPart::Kind kind;
-  };
-  using Field = std::vector<Part>;
-
-  static Field store(const KeyField& field);
-  static bool matches(const Field& stored, const KeyField& field);
-
-  Field name_, volume_, aux_;
-  std::uint64_t typeCode_;
-  std::int64_t version_;
-  Determinism determinism_;
-  std::uint64_t communicator_;
+  std::vector<std::uint64_t> words_;
+  std::vector<std::string> longTexts_;
 };
 
 }  // namespace reprotune::detail
