@@ -55,13 +55,16 @@ class SpaceRecipe {
     new (storage_) Make(make);
   }
 
-  TuneSpace build() const { return extent_ ? TuneSpace(*extent_) : build_(storage_); }
-  std::optional<Extent> extent() const { return extent_; }
+  TuneSpace build() const { return build_ != nullptr ? build_(storage_) : TuneSpace(extent_); }
+  std::optional<Extent> extent() const {
+    if (build_ != nullptr) return std::nullopt;
+    return Extent{extent_.x, extent_.y, extent_.z};
+  }
 
  private:
-  std::optional<Extent> extent_;
+  Extent extent_;
   TuneSpace (*build_)(const void*) = nullptr;
-  alignas(std::max_align_t) std::byte storage_[64]{};
+  alignas(std::max_align_t) std::byte storage_[64];
 };
 
 /// The lambda form's description of a kernel and one call of it. The fields mean what the members of `Tunable` and
@@ -77,6 +80,7 @@ struct Launch {
   double flops = 0;
   double bytes = 0;
   std::optional<double> tolerance{};
+  bool repeatable = false;
   Stream stream = nullptr;
   std::optional<Determinism> determinism{};
   bool pinOnMiss = false;
@@ -111,6 +115,7 @@ class LambdaTunable : public Tunable {
   double flops() const override { return launch_.flops; }
   double bytes() const override { return launch_.bytes; }
   std::optional<double> tolerance() const override { return launch_.tolerance; }
+  bool repeatable() const override { return launch_.repeatable; }
   std::optional<Extent> extent() const override { return launch_.space.extent(); }
 
  private:

@@ -84,6 +84,7 @@ struct FunctorInfo {
   std::int64_t version = 0;
   double flopsEach = 0;
   double bytesEach = 0;
+  bool repeatable = false;  ///< One that updates nothing is repeatable anyway.
 };
 
 }  // namespace reprotune

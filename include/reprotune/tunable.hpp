@@ -46,6 +46,9 @@ class Tunable {
   /// How far a candidate's output may lie from the default's, relative to the largest magnitude in that buffer.
   /// Without a value it is the square root of the element type's epsilon.
   virtual std::optional<double> tolerance() const { return std::nullopt; }
+  /// Whether `apply` may run several times in a row, with nothing restored between, and take as long each time. A short
+  /// kernel is then timed that way, which is far more precise.
+  virtual bool repeatable() const { return false; }
   /// This launch's extent, where the space covers one and the key is bucketed. It spares the tuner from building the
   /// space again at each launch to find the grid.
   virtual std::optional<Extent> extent() const { return std::nullopt; }

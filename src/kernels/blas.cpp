@@ -89,6 +89,7 @@ void writeEach(Queue& queue, FunctorInfo info, const Buffer& output, bool inPlac
                const KernelOptions& options) {
   const std::initializer_list<Buffer> outputs{output};
   (inPlace ? info.updates : info.writes) = outputs;
+  info.repeatable = true;
   forEach(queue, info, n, functor, options);
 }
 
@@ -124,15 +125,21 @@ void xpay(Queue& queue, std::size_t n, const T* x, Arithmetic<T> b, T* y, const 
 template <class T>
 void axpby(Queue& queue, std::size_t n, Arithmetic<T> a, const T* x, Arithmetic<T> b, T* y,
            const KernelOptions& options) {
-  forEach(queue, {.key = {"axpby"}, .updates = {{y, n}}, .flopsEach = 3, .bytesEach = 3 * sizeof(T)}, n,
+  forEach(queue,
+          {.key = {"axpby"}, .updates = {{y, n}}, .flopsEach = 3, .bytesEach = 3 * sizeof(T), .repeatable = true}, n,
           Axpby<T>{a, b, x, y}, options);
 }
 
 template <class T>
 void axpyZpbx(Queue& queue, std::size_t n, Arithmetic<T> a, T* x, T* y, const T* z, Arithmetic<T> b,
               const KernelOptions& options) {
-  forEach(queue, {.key = {"axpyZpbx"}, .updates = {{x, n}, {y, n}}, .flopsEach = 4, .bytesEach = 5 * sizeof(T)}, n,
-          AxpyZpbx<T>{a, b, x, y, z}, options);
+  forEach(queue,
+          {.key = {"axpyZpbx"},
+           .updates = {{x, n}, {y, n}},
+           .flopsEach = 4,
+           .bytesEach = 5 * sizeof(T),
+           .repeatable = true},
+          n, AxpyZpbx<T>{a, b, x, y, z}, options);
 }
 
 template <class T>

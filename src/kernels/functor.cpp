@@ -28,6 +28,7 @@ class DrivenTunable final : public Tunable {
   std::int64_t version() const override { return launch_.info.version; }
   double flops() const override { return launch_.info.flopsEach * static_cast<double>(launch_.elements); }
   double bytes() const override { return launch_.info.bytesEach * static_cast<double>(launch_.elements); }
+  bool repeatable() const override { return launch_.info.repeatable || launch_.info.updates.size() == 0; }
   std::optional<double> tolerance() const override {
     // Where terms cancel, two trees can differ by any multiple of their result.
     return launch_.numerics == Numerics::invariant ? std::nullopt

@@ -123,8 +123,10 @@ void norm2(Queue& queue, std::size_t n, const T* x, Destination result, const Ke
 template <class T>
 void axpyNorm2(Queue& queue, std::size_t n, Arithmetic<T> a, const T* x, T* y, Destination result,
                const KernelOptions& options) {
-  transformReduce(queue, {.key = {"axpyNorm2"}, .updates = {{y, n}}, .flopsEach = 4, .bytesEach = 3 * sizeof(T)}, n,
-                  AxpySquareTerms<T>{a, x, y}, result, options);
+  transformReduce(
+      queue,
+      {.key = {"axpyNorm2"}, .updates = {{y, n}}, .flopsEach = 4, .bytesEach = 3 * sizeof(T), .repeatable = true}, n,
+      AxpySquareTerms<T>{a, x, y}, result, options);
 }
 
 template <class T>

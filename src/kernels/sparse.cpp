@@ -63,7 +63,8 @@ void spmvRows(Queue& queue, const CsrView<T>& matrix, std::size_t count, const s
           {.key = {"spmvRows", count, {{"rows", matrix.rows}, {"entries", matrix.entries}}},
            .updates = {{y, matrix.rows}},
            .flopsEach = 2 * entriesEach(matrix),
-           .bytesEach = bytesEachRow(matrix)},
+           .bytesEach = bytesEachRow(matrix),
+           .repeatable = true},
           count, RowProduct<T>{matrix, rowList, x, y}, options);
 }
 

@@ -7,8 +7,10 @@
 namespace reprotune::test {
 namespace {
 
-static_assert(std::is_same_v<Arithmetic<Half>, float> && std::is_same_v<Arithmetic<BFloat16>, float>);
-static_assert(std::is_same_v<Arithmetic<float>, float> && std::is_same_v<Arithmetic<double>, double>);
+static_assert(std::is_same_v<Arithmetic<Half>, float>);
+static_assert(std::is_same_v<Arithmetic<BFloat16>, float>);
+static_assert(std::is_same_v<Arithmetic<float>, float>);
+static_assert(std::is_same_v<Arithmetic<double>, double>);
 static_assert(!std::is_convertible_v<Half, float> && !std::is_convertible_v<float, BFloat16>);
 
 template <class T>

@@ -95,6 +95,22 @@ TEST_F(TunerTest, TheClassFormHasItsHooksCalledAroundTuning) {
   EXPECT_EQ(kernel.state, 6);
 }
 
+TEST_F(TunerTest, OnlyARepeatableKernelIsTimedOnItsOwnOutput) {
+  for (const bool repeatable : {false, true}) {
+    int furthest = counter = 0;
+    open({.resourcePath = ""})
+        ->launch({.key = {"step"},
+                  .space = threads(9),
+                  .updates = {{&counter, 1}},
+                  .numerics = Numerics::invariant,
+                  .repeatable = repeatable},
+                 [&](const TuneParam&) { furthest = std::max(furthest, ++counter); });
+    EXPECT_EQ(furthest > 1, repeatable);
+    EXPECT_EQ(counter, 1);
+  }
+  EXPECT_EQ(messages.text(), "");
+}
+
 TEST_F(TunerTest, TypesVersionAndLevelArePartOfTheKey) {
   auto tuner = open();
   float single = 0;

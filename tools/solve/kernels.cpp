@@ -62,14 +62,20 @@ void gather(Queue& queue, std::size_t n, const std::int32_t* indices, const doub
 krylov::ResidualSums cgResidual(Queue& queue, std::size_t n, double alpha, const double* q, const double* m, double* r,
                                 const KernelOptions& options) {
   const auto [plain, preconditioned] = transformReduce(
-      queue, {.key = {"cgResidual"}, .updates = {{r, n}}, .flopsEach = 7, .bytesEach = 4 * sizeof(double)}, n,
-      CgResidual{alpha, q, m, r}, options);
+      queue,
+      {.key = {"cgResidual"}, .updates = {{r, n}}, .flopsEach = 7, .bytesEach = 4 * sizeof(double), .repeatable = true},
+      n, CgResidual{alpha, q, m, r}, options);
   return {plain, preconditioned};
 }
 
 void cgDirection(Queue& queue, std::size_t n, double alpha, double beta, const double* r, const double* m, double* p,
                  double* x) {
-  forEach(queue, {.key = {"cgDirection"}, .updates = {{p, n}, {x, n}}, .flopsEach = 5, .bytesEach = 6 * sizeof(double)},
+  forEach(queue,
+          {.key = {"cgDirection"},
+           .updates = {{p, n}, {x, n}},
+           .flopsEach = 5,
+           .bytesEach = 6 * sizeof(double),
+           .repeatable = true},
           n, CgDirection{alpha, beta, r, m, p, x});
 }
 

@@ -75,6 +75,10 @@ std::optional<double> TrialRunner::run(const Candidate& candidate) {
   return getReady(candidate) ? runWhenReady(candidate) : std::nullopt;
 }
 
+std::optional<double> TrialRunner::runInARow(const Candidate& candidate, int calls) {
+  return getReady(candidate) ? runWhenReady(candidate, calls) : std::nullopt;
+}
+
 bool TrialRunner::getReady(const Candidate& candidate) {
   if (crashes_.contains(candidate)) {
     const std::string cause =
@@ -88,11 +92,11 @@ bool TrialRunner::getReady(const Candidate& candidate) {
   return true;
 }
 
-std::optional<double> TrialRunner::runWhenReady(const Candidate& candidate) {
+std::optional<double> TrialRunner::runWhenReady(const Candidate& candidate, int calls) {
   const ProfilerRange range(toString(candidate));
   try {
-    const double seconds = launch(candidate);
-    deviceSeconds_ += seconds;
+    const double seconds = launch(candidate, calls);
+    deviceSeconds_ += calls * seconds;
     return seconds;
   } catch (const CandidateRefused& refusal) {
     if (!deviceSurvives()) reportCrash(candidate, refusal.what());
@@ -112,9 +116,9 @@ void TrialRunner::prepareMemory() {
   if (ballast_) task_.backend.digest(ballastRange_, task_.stream);
 }
 
-double TrialRunner::launch(const Candidate& candidate) {
+double TrialRunner::launch(const Candidate& candidate, int calls) {
   const auto apply = [&] { task_.kernel.apply(candidate.param(task_.stream)); };
-  if (!task_.settings.shuffle) return task_.backend.time(apply, 1, task_.stream);
+  if (!task_.settings.shuffle) return task_.backend.time(apply, calls, task_.stream);
   apply();
   task_.backend.checkLaunch();
   task_.backend.synchronize(task_.stream);

@@ -23,6 +23,8 @@ class TrialRunner {
   /// Launches once and waits. Returns the seconds, which are 0 under `Settings::shuffle`, or nothing if the candidate
   /// is refused. A candidate that brings the device down is noted for later runs, and named in the `Error`.
   virtual std::optional<double> run(const Candidate& candidate);
+  /// The same for several launches in a row, with the seconds of each. What they leave in the outputs means nothing.
+  std::optional<double> runInARow(const Candidate& candidate, int calls);
 
   /// Whether `writes` buffers are poisoned before a launch, instead of restored. At first they are not.
   void setPoisoning(bool on) { poisoning_ = on; }
@@ -38,12 +40,12 @@ class TrialRunner {
  protected:
   // The two steps of `run`, between which the ranks of a collective launch vote.
   bool getReady(const Candidate& candidate);
-  std::optional<double> runWhenReady(const Candidate& candidate);
+  std::optional<double> runWhenReady(const Candidate& candidate, int calls = 1);
   bool isPoisoning() const { return poisoning_; }
 
  private:
   void prepareMemory();
-  double launch(const Candidate& candidate);
+  double launch(const Candidate& candidate, int calls);
   std::nullopt_t refuse(const Candidate& candidate, std::string_view cause);
   bool deviceSurvives();
   [[noreturn]] void reportCrash(const Candidate& candidate, std::string_view cause);

@@ -17,6 +17,8 @@ namespace {
 
 constexpr double firstProgressSeconds = 2;
 constexpr double progressIntervalSeconds = 5;
+constexpr double shortSeconds = 25e-6;
+constexpr int callsInARow = 12;
 constexpr std::size_t shuffleDraws = 256;
 
 /// Times and checks one kernel's candidates for the search.
@@ -27,7 +29,12 @@ class KernelEvaluator final : public Evaluator {
 
   std::optional<double> sample(const Point& point) override {
     const Candidate candidate = *task_.space.at(point);
-    const std::optional<double> seconds = seen_.insert(point).second ? firstSample(candidate) : runner_.run(candidate);
+    const bool first = seen_.insert(point).second;
+    std::optional<double> seconds = first ? firstSample(candidate) : runner_.runInARow(candidate, callsEach_);
+    if (first && seconds) {
+      if (callsEach_ == 0) callsEach_ = callsForSample(*seconds);
+      if (callsEach_ > 1) seconds = runner_.runInARow(candidate, callsEach_);
+    }
     if (seconds) {
       fastest_ = std::min(fastest_, *seconds);
       if (task_.log.shows(2)) {
@@ -56,13 +63,19 @@ class KernelEvaluator final : public Evaluator {
   }
 
  private:
+  /// Starting and stopping a timer adds microseconds to a sample, which would hide the differences of a short kernel.
+  int callsForSample(double seconds) const {
+    return task_.kernel.repeatable() && task_.settings.timing == Timing::warm && seconds < shortSeconds ? callsInARow
+                                                                                                        : 1;
+  }
+
   std::optional<double> firstSample(const Candidate& candidate) {
     const bool mayLoadCode = variants_.insert(toString(Candidate{candidate.block, {}, 0, candidate.knobs})).second;
     if (!check_.hasReference()) return check_.setReference(candidate);
     const std::optional<double> seconds = runner_.run(candidate);
     if (!seconds || (check_.breaksInvariance() && !check_.accepts(candidate))) return std::nullopt;
     // A template instance is loaded at its first launch, which then says nothing of its speed unless it was fast.
-    if (mayLoadCode && *seconds > 1.05 * fastest_ && budgetUsed() < 1) return runner_.run(candidate);
+    if (mayLoadCode && callsEach_ == 1 && *seconds > 1.05 * fastest_ && budgetUsed() < 1) return runner_.run(candidate);
     return seconds;
   }
 
@@ -83,6 +96,7 @@ class KernelEvaluator final : public Evaluator {
   const TuningTask& task_;
   TrialRunner& runner_;
   OutputCheck& check_;
+  int callsEach_ = 0;  ///< In each sample; chosen once, from the first candidate that runs.
   std::set<Point> seen_;
   std::set<std::string> variants_;  ///< The pairs of block and knobs that have been launched.
   double fastest_ = std::numeric_limits<double>::infinity();
