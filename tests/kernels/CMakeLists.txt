@@ -7,7 +7,7 @@ target_link_libraries(test_functors PUBLIC reprotune::kernels)
 target_compile_definitions(test_functors INTERFACE
   REPROTUNE_TEST_OPTIMISED=$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:$<1:${REPROTUNE_SANITIZE}>>>>)
 
-reprotune_add_test(kernels BACKENDS host cuda LABELS core LIBRARIES test_functors
+reprotune_add_test(kernels BACKENDS host cuda LABELS kernels LIBRARIES test_functors
   SOURCES blas_test.cpp exact_sum_test.cpp half_test.cpp hard_sums.cpp reduce_test.cpp transform_reduce_test.cpp
           $<$<BOOL:${REPROTUNE_HAS_CUDA}>:device_test.cu>)
 
@@ -21,7 +21,7 @@ if(MPFR_LIBRARY AND MPFR_INCLUDE_DIR)
   target_link_libraries(test_kernels PRIVATE ${MPFR_LIBRARY})
 endif()
 
-reprotune_add_test(scatter BACKENDS host cuda LABELS core LIBRARIES reprotune::kernels
+reprotune_add_test(scatter BACKENDS host cuda LABELS kernels LIBRARIES reprotune::kernels
   SOURCES extremum_test.cpp hard_sums.cpp scatter_test.cpp segmented_sum_test.cpp)
 if(REPROTUNE_HAS_CUDA)
   target_sources(test_scatter PRIVATE scatter_device_test.cpp)

@@ -1,4 +1,5 @@
-# Declares tests. Labels: `core` runs under the sanitizers too, `mpi` under each MPI, `gpu` needs a GPU, and
+# Declares tests. Labels: `core` runs under all sanitizers too, `kernels` under ASan and UBSan,
+# `mpi` under each MPI, `gpu` needs a GPU, and
 # `full_size` takes minutes there.
 
 set(REPROTUNE_SHARED_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
@@ -42,7 +43,7 @@ function(reprotune_register_test name)
     set(labels ${arg_LABELS})
     if(backend STREQUAL "cuda")
       set(test ${name}.cuda)
-      list(REMOVE_ITEM labels core mpi)
+      list(REMOVE_ITEM labels core kernels mpi)
       list(APPEND labels gpu)
     endif()
     add_test(NAME ${test} COMMAND ${arg_COMMAND})
