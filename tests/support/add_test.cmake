@@ -1,6 +1,5 @@
-# Declares tests. Labels: `core` runs under all sanitizers too, `kernels` under ASan and UBSan,
-# `mpi` under each MPI, `gpu` needs a GPU, and
-# `full_size` takes minutes there.
+# Declares tests. Labels: `core` runs under all sanitizers too, `kernels` under ASan and UBSan, and `mpi` under each MPI.
+# `gpu` needs a GPU, and `full_size` takes minutes there.
 
 set(REPROTUNE_SHARED_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
     "Public data sets that some tests read; those tests skip without it")
