@@ -11,7 +11,7 @@
 namespace reprotune::detail {
 
 struct Mismatch {
-  bool unwritten;  ///< The element still holds the poison.
+  bool unwritten;  ///< The element still holds the poison, or missed its update.
   std::string text;
 };
 
@@ -21,15 +21,19 @@ class ReferenceValues {
   /// Reads the outputs as they are now.
   ReferenceValues(const TuningTask& task, const Backup& backup);
 
-  /// The first element of the outputs, as they are now, that lies beyond the kernel's tolerance.
+  /// The first element of the outputs, as they are now, that was skipped or lies beyond the kernel's tolerance.
   std::optional<Mismatch> compare(const TrialRunner& runner) const;
 
  private:
   struct Output {
     Buffer range;
     Scalars values;
-    double allowance;  ///< The greatest difference that passes.
+    double allowance;                 ///< The greatest difference that passes.
+    std::optional<Scalars> before{};  ///< What the launch found, for a floating `updates` buffer.
+    double stepAllowance = 0;         ///< The greatest step from there that a candidate may miss.
   };
+
+  static bool missesUpdate(const Output& output, const Scalars& found, std::size_t index);
 
   const TuningTask& task_;
   std::vector<Output> outputs_;

@@ -38,9 +38,9 @@ double valueOfHalf(std::uint64_t bits) {
 
 bool isFloating(ElementType type) { return fractionBits(type) != 0; }
 
-double defaultTolerance(ElementType type) {
-  return isFloating(type) ? std::sqrt(std::ldexp(1.0, -fractionBits(type))) : 0;
-}
+double epsilonOf(ElementType type) { return isFloating(type) ? std::ldexp(1.0, -fractionBits(type)) : 0; }
+
+double defaultTolerance(ElementType type) { return std::sqrt(epsilonOf(type)); }
 
 Scalars::Scalars(const Buffer& range, Backend& backend, Stream stream)
     : type_(range.type), width_(sizeOf(range.type)), bytes_(range.bytes()) {

@@ -9,6 +9,8 @@
 namespace reprotune::detail {
 
 bool isFloating(ElementType type);
+/// The gap between 1 and the next value; 0 for integers and raw bytes.
+double epsilonOf(ElementType type);
 /// The square root of the type's epsilon; 0 for integers and raw bytes.
 double defaultTolerance(ElementType type);
 

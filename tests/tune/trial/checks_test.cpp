@@ -53,7 +53,57 @@ TEST_F(Checks, UpdatingHalfTheOutputLoses) {
     std::for_each_n(y.begin(), laterIsFaster(param) == 2 ? 4 : 8, [](double& value) { value += 2; });
   });
   EXPECT_EQ(variantOf(outcome), 1);
-  EXPECT_THAT(outcome.finding, HasSubstr("gives 1 instead of 3 at element 4"));
+  EXPECT_THAT(outcome.finding, HasSubstr("v=2 leaves element 4 of output 1 unchanged"));
+}
+
+TEST_F(Checks, SkippingAStepFarBelowTheLargestValueLoses) {
+  const TuneSpace space = variants(3);
+  for (const Numerics numerics : {Numerics::invariant, Numerics::orderDependent}) {
+    for (const std::pair<float, float>& firstAndStep : {std::pair{1.0F, 1e-4F}, {1e6F, 1.0F}, {INFINITY, 1e-4F}}) {
+      std::vector<float> values(64, 1);
+      values[0] = firstAndStep.first;
+      const auto addStep = [&](const TuneParam& param) {
+        const int count = laterIsFaster(param) == 2 ? 32 : 64;
+        for (int i = 0; i < count; ++i) values[i] += firstAndStep.second;
+      };
+      Launch launch{.space = space, .updates = {std::span(values)}, .numerics = numerics};
+      const auto outcome = tune(launch, addStep);
+      EXPECT_EQ(variantOf(outcome), 1);
+      EXPECT_EQ(outcome.numerics, numerics);
+      EXPECT_THAT(outcome.finding, HasSubstr("v=2 leaves element 32 of output 1 unchanged"));
+      launch.tolerance = INFINITY;
+      EXPECT_EQ(variantOf(tune(launch, addStep)), 2);
+    }
+  }
+  EXPECT_EQ(messages.count("unchanged, so it cannot win"), 6);
+}
+
+TEST_F(Checks, AStepThatAnotherOrderRoundsAwayIsNoError) {
+  // Variant 2 adds each term to the element, and the others add their sum.
+  const auto addTerms = [&](const TuneParam& param, float& element, const std::vector<float>& terms) {
+    element = laterIsFaster(param) == 2 ? std::accumulate(terms.begin(), terms.end(), element)
+                                        : element + std::accumulate(terms.rbegin(), terms.rend(), 0.0F);
+  };
+  std::vector<float> values{1, 0, 0};
+  std::vector<float> partials(2);
+  const std::vector<float> cancelling{1e-4F, 1e4F, -1e4F};
+  const TuneSpace space = variants(3);
+  const Launch plain{.space = space, .updates = {std::span(values)}};
+
+  const auto absorbed = [&](const TuneParam& param) { addTerms(param, values[0], std::vector(40, 5e-8F)); };
+  EXPECT_EQ(variantOf(tune(plain, absorbed)), 2);
+  const auto besideALargeStep = [&](const TuneParam& param) {
+    addTerms(param, values[1], cancelling);
+    values[2] += 1e4F;
+  };
+  EXPECT_EQ(variantOf(tune(plain, besideALargeStep)), 2);
+  const auto withPartials = [&](const TuneParam& param) {
+    addTerms(param, values[0], cancelling);
+    std::ranges::fill(partials, 1e4F);
+  };
+  const Launch twoPass{.space = space, .updates = {std::span(values)}, .scratch = {std::span(partials)}};
+  EXPECT_EQ(variantOf(tune(twoPass, withPartials)), 2);
+  EXPECT_EQ(messages.count("warning"), 0);
 }
 
 TEST_F(Checks, AShuffleNeverDrawsAWrongCandidate) {
