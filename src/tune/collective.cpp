@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "tune/agree/rules.hpp"
 #include "tune/agree/tune_together.hpp"
 #include "tune/agree/waiting.hpp"
 #include "tune/cache/format.hpp"
@@ -16,10 +17,19 @@ namespace reprotune {
 namespace detail {
 namespace {
 
-EntryKey collectiveKey(const Communicator& ranks, const LaunchId& id, const std::string& deviceModel) {
-  const std::vector<std::string> models = ranks.allGather(deviceModel);
-  EntryKey key = id.format(fmt::format("{}", fmt::join(std::set(models.begin(), models.end()), " + ")));
-  key.aux += fmt::format("{}ranks={}", key.aux.empty() ? "" : ",", models.size());
+/// The first collective of a launch, so this is where a rank waits for those that are late.
+EntryKey collectiveKey(const Services& services, const Communicator& ranks, Team& team, EntryKey key) {
+  key.aux += fmt::format("{}ranks={}", key.aux.empty() ? "" : ",", team.size());
+  if (team.size() == 1) return key;
+  std::optional<Watchdog> watchdog;
+  team.attempt([&] {
+    const double patience = Rules{.lease = services.settings.leaseSeconds}.patience;
+    watchdog.emplace(services.log, patience,
+                     fmt::format("still waiting for the other ranks of the communicator to launch {}, after {:.1f} s",
+                                 describe(key), patience));
+  });
+  const std::vector<std::string> models = ranks.allGather(key.device);
+  key.device = fmt::format("{}", fmt::join(std::set(models.begin(), models.end()), " + "));
   return key;
 }
 
@@ -173,7 +183,7 @@ bool updatesAnything(const Tunable& kernel) {
 LaunchResult Tuner::State::firstCollectiveLaunch(const Communicator& group, Tunable& kernel, const detail::LaunchId& id,
                                                  const LaunchOptions& options) {
   detail::Team team(group);
-  const detail::EntryKey key = detail::collectiveKey(group, id, deviceModel);
+  const detail::EntryKey key = detail::collectiveKey(services, group, team, id.format(deviceModel));
   team.attempt([&] { clearPendingError(key); });
   if (recorder) recorder->met(key);
   detail::CollectiveMiss miss(services, team, kernel, id, key, options);

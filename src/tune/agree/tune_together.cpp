@@ -8,11 +8,12 @@
 #include <fmt/core.h>
 
 #include "tune/agree/team_runner.hpp"
-#include "tune/agree/waiting.hpp"
 #include "tune/cache/format.hpp"
 #include "tune/search/race.hpp"
 #include "tune/trial/output_check.hpp"
+#include "tune/trial/profiler_range.hpp"
 #include "tune/trial/searchable.hpp"
+#include "tune/trial/tuning_clock.hpp"
 
 namespace reprotune::detail {
 namespace {
@@ -20,14 +21,12 @@ namespace {
 class TeamEvaluator final : public Evaluator {
  public:
   TeamEvaluator(const TuningTask& task, Backup& backup, Team& team)
-      : task_(task), team_(team), runner_(task, backup, team), check_(task, backup, runner_) {}
+      : task_(task), team_(team), runner_(task, backup, team), check_(task, backup, runner_), clock_(task, runner_) {}
 
   // On the leading rank.
   std::optional<double> sample(const Point& point) override { return command(Order::time, point); }
   bool mayWin(const Point& point) override { return command(Order::check, point).has_value(); }
-  double budgetUsed() override {
-    return task_.settings.tuneBudgetMs > 0 ? (monotonicSeconds() - start_) * 1e3 / task_.settings.tuneBudgetMs : 1;
-  }
+  double budgetUsed() override { return clock_.budgetUsed(); }
 
   /// Carries out the leading rank's orders, until that calls this too.
   void follow() {
@@ -63,6 +62,7 @@ class TeamEvaluator final : public Evaluator {
     if (seconds && order == Order::time) {
       task_.log.note(2, fmt::format("{}: {}: {:.2f} us", describe(task_.key), toString(candidate), *seconds * 1e6));
     }
+    clock_.showProgress(roster.size());
     return seconds;
   }
 
@@ -108,7 +108,7 @@ class TeamEvaluator final : public Evaluator {
   OutputCheck check_;
   std::vector<bool> usable_;  ///< By index into the roster.
   bool rejectedHere_ = false;
-  double start_ = monotonicSeconds();
+  TuningClock clock_;
 };
 
 std::optional<RaceResult> leadSearch(const TuningTask& task, Evaluator& evaluator) {
@@ -132,6 +132,7 @@ TuningOutcome tuneTogether(const TuningTask& task, Team& team) {
   if (team.leads()) team.attempt([&] { hasChoice = !searchable(task.space).hasOnlyOrigin(); });
   if (!team.any(hasChoice)) return outcome;
 
+  const ProfilerRange range(task.key);
   std::optional<Backup> backup;
   std::optional<TeamEvaluator> evaluator;
   team.attempt([&] {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <thread>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -16,6 +18,19 @@ void Backoff::sleep() {
   std::this_thread::sleep_for(std::chrono::duration<double>(pause_));
   pause_ = std::min(1.25 * pause_, longest_);
 }
+
+Watchdog::Watchdog(Log& log, double seconds, std::string text)
+    : thread_([&log, seconds, line = std::move(text)](const std::stop_token& stop) {
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(seconds),
+                                               [] { return false; });
+        try {
+          if (!stop.stop_requested()) log.note(0, line);
+        } catch (...) {
+          // The user's sink threw, on a thread with no caller to tell.
+        }
+      }) {}
 
 std::string longWaitText(const EntryKey& key, int rank, double seconds) {
   return fmt::format("still waiting for rank {} to decide {}, after {:.1f} s", rank, describe(key), seconds);

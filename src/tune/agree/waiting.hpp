@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <thread>
 
 #include "tune/cache/entry.hpp"
+#include "tune/log.hpp"
 
 namespace reprotune::detail {
 
@@ -24,6 +26,16 @@ class Backoff {
 
   double pause_;
   double longest_;
+};
+
+/// Prints a line if its scope lasts longer than `seconds`, for a thread that is blocked in a call and cannot. Its own
+/// thread makes no MPI call.
+class Watchdog {
+ public:
+  Watchdog(Log& log, double seconds, std::string text);
+
+ private:
+  std::jthread thread_;
 };
 
 // What every transport says of a long wait, and of a lapsed lease.

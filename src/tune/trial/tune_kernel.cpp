@@ -1,7 +1,6 @@
 #include "tune/trial/tune_kernel.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
 #include <set>
 
@@ -11,12 +10,11 @@
 #include "tune/trial/output_check.hpp"
 #include "tune/trial/profiler_range.hpp"
 #include "tune/trial/searchable.hpp"
+#include "tune/trial/tuning_clock.hpp"
 
 namespace reprotune::detail {
 namespace {
 
-constexpr double firstProgressSeconds = 2;
-constexpr double progressIntervalSeconds = 5;
 constexpr double shortSeconds = 25e-6;
 constexpr int callsInARow = 12;
 constexpr std::size_t shuffleDraws = 256;
@@ -25,7 +23,7 @@ constexpr std::size_t shuffleDraws = 256;
 class KernelEvaluator final : public Evaluator {
  public:
   KernelEvaluator(const TuningTask& task, TrialRunner& runner, OutputCheck& check)
-      : task_(task), runner_(runner), check_(check) {}
+      : task_(task), runner_(runner), check_(check), clock_(task, runner) {}
 
   std::optional<double> sample(const Point& point) override {
     const Candidate candidate = *task_.space.at(point);
@@ -41,14 +39,14 @@ class KernelEvaluator final : public Evaluator {
         task_.log.note(2, fmt::format("{}: {}: {:.2f} us", describe(task_.key), toString(candidate), *seconds * 1e6));
       }
     }
-    showProgress();
+    clock_.showProgress(seen_.size());
     return seconds;
   }
 
   double budgetUsed() override {
     // A kernel that has proved racy is about to be refused, so its speed no longer matters.
     if (check_.numerics() == Numerics::racy && task_.key.determinism != Determinism::off) return 1;
-    return task_.settings.tuneBudgetMs > 0 ? elapsedSeconds() * 1e3 / task_.settings.tuneBudgetMs : 1;
+    return clock_.budgetUsed();
   }
 
   bool mayWin(const Point& point) override { return check_.accepts(*task_.space.at(point)); }
@@ -79,20 +77,6 @@ class KernelEvaluator final : public Evaluator {
     return seconds;
   }
 
-  /// Never less than the backend's own clock says.
-  double elapsedSeconds() const {
-    return std::max(std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(),
-                    runner_.deviceSeconds());
-  }
-
-  void showProgress() {
-    const double elapsed = elapsedSeconds();
-    if (elapsed < nextProgress_) return;
-    nextProgress_ = elapsed + progressIntervalSeconds;
-    task_.log.note(0, fmt::format("still tuning {}: {} candidates in {:.0f} s, of at most {:g} s", describe(task_.key),
-                                  seen_.size(), elapsed, task_.settings.tuneBudgetMs / 1e3));
-  }
-
   const TuningTask& task_;
   TrialRunner& runner_;
   OutputCheck& check_;
@@ -100,8 +84,7 @@ class KernelEvaluator final : public Evaluator {
   std::set<Point> seen_;
   std::set<std::string> variants_;  ///< The pairs of block and knobs that have been launched.
   double fastest_ = std::numeric_limits<double>::infinity();
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  double nextProgress_ = firstProgressSeconds;
+  TuningClock clock_;
 };
 
 std::optional<RaceResult> searchForWinner(const TuningTask& task, const SearchSpace& space, Evaluator& evaluator) {
@@ -133,7 +116,7 @@ TuningOutcome tuneKernel(const TuningTask& task) {
   const SearchSpace space = searchable(task.space);
   if (space.hasOnlyOrigin()) return outcome;
 
-  const ProfilerRange range("reprotune: tuning " + describe(task.key));
+  const ProfilerRange range(task.key);
   std::optional<Backup> backup;
   try {
     backup.emplace(task.kernel, task.backend, task.stream);

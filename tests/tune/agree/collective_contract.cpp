@@ -1,6 +1,9 @@
 // Collective launches.
 
+#include <chrono>
+#include <filesystem>
 #include <stdexcept>
+#include <thread>
 
 #include "tune/agree/contract.hpp"
 
@@ -55,6 +58,39 @@ TEST_P(Contract, ACollectiveHitNeedsNoOtherRank) {
     if (rank.id == 0) {
       EXPECT_EQ(tuner.launchCollective(rank.all, kernel).source, Source::cached);
     }
+    tuner.finalize();
+  });
+}
+
+TEST_P(LiveContract, ARankThatWaitsLongForACollectiveSaysForWhichKey) {
+  onEveryRank([](Rank& rank) {
+    const std::filesystem::path signal = rank.directory() / "said";
+    rank.options.leaseSeconds = 0.04;
+    rank.options.onMessage = [&](std::string_view line) {
+      const std::string_view expected = "still waiting for the other ranks of the communicator to launch 'halo' [64]";
+      if (rank.id == 0 && line.find(expected) != std::string_view::npos) std::filesystem::create_directory(signal);
+    };
+    Tuner tuner(rank.options, rank.all);
+    if (rank.id == rank.last) {
+      for (int poll = 0; poll < 6000 && !std::filesystem::exists(signal); ++poll) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      }
+      EXPECT_TRUE(std::filesystem::exists(signal));
+    }
+    Exchange kernel(rank.all, "halo", 1);
+    EXPECT_EQ(variantOf(tuner.launchCollective(rank.all, kernel)), 1);
+    tuner.finalize();
+  });
+}
+
+TEST_P(Contract, TheFirstRankShowsTheProgressOfALongCollectiveTuning) {
+  onEveryRank([](Rank& rank) {
+    Exchange kernel(rank.all, "halo", 1);
+    kernel.milliseconds = {4000, 1000, 4000, 4000};
+    rank.options.tuneBudgetMs = 1e6;
+    Tuner tuner(rank.options, rank.all);
+    EXPECT_EQ(variantOf(tuner.launchCollective(rank.all, kernel)), 1);
+    EXPECT_EQ(rank.messages.count("still tuning 'halo' [64]") > 0, rank.id == 0);
     tuner.finalize();
   });
 }

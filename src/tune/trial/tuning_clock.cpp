@@ -1,0 +1,26 @@
+#include "tune/trial/tuning_clock.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace reprotune::detail {
+
+double TuningClock::budgetUsed() const {
+  return task_.settings.tuneBudgetMs > 0 ? elapsedSeconds() * 1e3 / task_.settings.tuneBudgetMs : 1;
+}
+
+void TuningClock::showProgress(std::size_t candidates) {
+  const double elapsed = elapsedSeconds();
+  if (elapsed < nextProgress_) return;
+  nextProgress_ = elapsed + progressIntervalSeconds;
+  task_.log.note(0, fmt::format("still tuning {}: {} candidates in {:.0f} s, of at most {:g} s", describe(task_.key),
+                                candidates, elapsed, task_.settings.tuneBudgetMs / 1e3));
+}
+
+double TuningClock::elapsedSeconds() const {
+  return std::max(std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(),
+                  runner_.deviceSeconds());
+}
+
+}  // namespace reprotune::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "tune/trial/trial_runner.hpp"
+
+namespace reprotune::detail {
+
+/// The time that one key's search has taken, for its budget and its progress line.
+class TuningClock {
+ public:
+  TuningClock(const TuningTask& task, const TrialRunner& runner) : task_(task), runner_(runner) {}
+
+  /// As a fraction; 1 or more once it has run out.
+  double budgetUsed() const;
+  /// Prints a line if one is due.
+  void showProgress(std::size_t candidates);
+
+ private:
+  static constexpr double firstProgressSeconds = 2;
+  static constexpr double progressIntervalSeconds = 5;
+
+  /// Never less than the backend's own clock says.
+  double elapsedSeconds() const;
+
+  const TuningTask& task_;
+  const TrialRunner& runner_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double nextProgress_ = firstProgressSeconds;
+};
+
+}  // namespace reprotune::detail
