@@ -1,7 +1,6 @@
 // A collective launch is a hit only once these very ranks have agreed on its key. Until then the leading rank looks the
 // key up, claims and proposes for all, so that it does not matter which of them have met the key elsewhere.
 
-#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
@@ -50,8 +49,7 @@ class CollectiveMiss {
   }
 
   Resolved resolve() {
-    // Two builds whose spaces share no candidate would otherwise replace each other's entries for ever.
-    for (int replacements = 0; replacements <= 8; ++replacements) {
+    for (int replacements = 0; replacements <= maxReplacements; ++replacements) {
       std::optional<Offer> offer = fromLeader([&] { return decidedBefore(); });
       if (!offer) offer = agree();
       bool fits = false;
@@ -172,11 +170,6 @@ class CollectiveMiss {
   bool replacing_ = false;
 };
 
-bool updatesAnything(const Tunable& kernel) {
-  return std::ranges::any_of(declaredBuffers(kernel),
-                             [](const DeclaredBuffer& buffer) { return buffer.role == BufferRole::updates; });
-}
-
 }  // namespace
 }  // namespace detail
 
@@ -200,7 +193,7 @@ LaunchResult Tuner::State::firstCollectiveLaunch(const Communicator& group, Tuna
     std::optional<TuneParam> param;
     bool updates = false;
     team.attempt([&] {
-      updates = detail::updatesAnything(kernel);
+      updates = detail::hasUpdates(kernel);
       try {
         const TuneParam used = run(*resolved.decision, kernel, options.stream);
         backend->checkLaunch();

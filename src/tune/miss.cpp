@@ -14,9 +14,6 @@ namespace {
 
 thread_local int trialDepth = 0;
 
-/// Two builds whose spaces share no candidate would otherwise replace each other's entries for ever.
-constexpr int maxReplacements = 8;
-
 double secondsAfter(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }

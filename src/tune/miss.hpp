@@ -10,6 +10,9 @@
 
 namespace reprotune::detail {
 
+/// Two builds whose spaces share no candidate would otherwise replace each other's entries for ever.
+inline constexpr int maxReplacements = 8;
+
 /// The parts of a tuner that deciding a key needs.
 struct Services {
   const Settings& settings;

@@ -1,11 +1,11 @@
 #include <reprotune/tuner.hpp>
 
-#include <algorithm>
 #include <array>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "tune/trial/backup.hpp"
 #include "tune/tuner_state.hpp"
 
 namespace reprotune {
@@ -47,13 +47,6 @@ void requireShuffledOnly(const detail::Catalog& catalog, const std::string& dire
                     "of {}; point REPROTUNE_RESOURCE_PATH at a new directory, and unset REPROTUNE_BASE_CACHE",
                     directory, describe(entry->key)));
   }
-}
-
-bool hasUpdates(const Tunable& kernel) {
-  std::vector<DeclaredBuffer> list;
-  Buffers declare(&list);
-  kernel.buffers(declare);
-  return std::ranges::any_of(list, [](const DeclaredBuffer& buffer) { return buffer.role == BufferRole::updates; });
 }
 
 }  // namespace
@@ -125,7 +118,7 @@ LaunchResult Tuner::State::firstLaunch(Tunable& kernel, const detail::LaunchId& 
   }
   resolved = miss.resolve();
   publish(table, id, resolved);
-  if (hasUpdates(kernel)) {
+  if (detail::hasUpdates(kernel)) {
     throw Error(
         fmt::format("the device refused the cached entry of {}, perhaps after part of apply had updated its "
                     "buffers; the key has a new decision, so run again",

@@ -1,5 +1,6 @@
 #include "tune/trial/backup.hpp"
 
+#include <algorithm>
 #include <exception>
 #include <utility>
 
@@ -23,6 +24,11 @@ std::vector<DeclaredBuffer> declaredBuffers(const Tunable& kernel) {
     }
   }
   return buffers;
+}
+
+bool hasUpdates(const Tunable& kernel) {
+  return std::ranges::any_of(declaredBuffers(kernel),
+                             [](const DeclaredBuffer& buffer) { return buffer.role == BufferRole::updates; });
 }
 
 Backup::Backup(Tunable& kernel, Backend& backend, Stream stream)

@@ -10,6 +10,8 @@ namespace reprotune::detail {
 
 /// The kernel's declared ranges that are not empty. Throws `Error` for one that is null or whose rows overlap.
 std::vector<DeclaredBuffer> declaredBuffers(const Tunable& kernel);
+/// Whether one of them is read as well as written, so that `apply` cannot be repeated.
+bool hasUpdates(const Tunable& kernel);
 
 /// A kernel's state at the start of a launch: its declared buffers, and what its `preTune` saves. All ranges are saved
 /// before any changes, so they may overlap.
