@@ -155,11 +155,6 @@ std::string CacheFile::text(std::span<const Row* const> chosen, CacheFormat as) 
   return result;
 }
 
-void CacheFile::writeInto(const std::filesystem::path& directory, std::span<const Row* const> chosen) const {
-  const std::string_view name = format == CacheFormat::quda ? detail::qudaFileName : detail::cacheFileName;
-  detail::replaceFile(directory / name, text(chosen, format));
-}
-
 std::filesystem::path findCacheFile(const std::filesystem::path& fileOrDirectory) {
   std::error_code ignored;
   if (!std::filesystem::is_directory(fileOrDirectory, ignored)) return fileOrDirectory;

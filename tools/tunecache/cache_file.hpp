@@ -65,8 +65,6 @@ struct CacheFile {
 
   /// A file with this one's header and the chosen rows, which may come from any cache, sorted.
   std::string text(std::span<const Row* const> chosen, CacheFormat as) const;
-  /// Writes such a file, in this one's format and under its usual name, into a directory that no job is using.
-  void writeInto(const std::filesystem::path& directory, std::span<const Row* const> chosen) const;
 };
 
 /// The file that a path names: itself, or the cache in that directory, ours before QUDA's.

@@ -113,6 +113,11 @@ Cells rowCells(std::string_view line, const QudaLayout& layout) {
   throw Error(fmt::format("{} columns before the comment, where the file's layout has {}", cells.values.size(), count));
 }
 
+/// Only a comment or a line end shows that a row's last number is whole. `line` is a view into `text`.
+bool isCutShort(std::string_view line, std::string_view text) {
+  return &line.back() == &text.back() && !line.ends_with('\r') && splitCells(line, false).comment.empty();
+}
+
 void readComment(std::string_view comment, std::string_view time, Entry& entry) {
   entry.gflops = figureBefore(comment, " Gflop/s");
   entry.gbytes = figureBefore(comment, " GB/s");
@@ -182,6 +187,8 @@ QudaLayout parseQudaCache(std::string_view text, std::string_view source, EntryS
         if (!first) first = layout;
       } else if (!first) {
         throw Error("no line above this one names the columns");
+      } else if (isCutShort(line, text)) {
+        throw Error(qudaRowCutShort);
       } else {
         // `cat` glues the next file's title to a last row that had no newline.
         const std::size_t glued = line.find("tunecache\t", line.find("\t#"));

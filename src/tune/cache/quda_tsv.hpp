@@ -10,6 +10,9 @@
 
 namespace reprotune::detail {
 
+/// The cause given for a last row that may have lost the end of a number.
+constexpr const char* qudaRowCutShort = "cut short: the file ends in a row with neither a comment nor a line end";
+
 constexpr std::string_view qudaFileName = "tunecache.tsv";
 
 /// What a tunecache.tsv says above its rows.

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import resource
 from html.parser import HTMLParser
 from unittest import mock
 
@@ -59,6 +60,17 @@ class Show(FileCommandTest):
         }.items():
             self.assertEqual([name for name, _ in self.decisions(*options.split(), cache)], names, options)
 
+    def test_matching_maps_no_new_stack_for_each_entry(self):
+        count = 5000
+        cache = self.write("c.jsonl", *(entry(f"k{i}") for i in range(count)))
+
+        def page_faults(options, expected):
+            before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+            self.assertEqual(self.decisions(cache, *options), expected)
+            return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
+
+        self.assertLess(page_faults(["--match", "^k77$"], [("k77", 128)]) - page_faults(["--pinned"], []), count)
+
     def test_the_table_fits_the_terminal(self):
         cache = self.write("c.tsv", QUDA_HEAD, quda_row("kernel" + "é" * 300, aux="a," * 100), quda_row(NORM))
         for width in (40, 80, 132):
@@ -107,6 +119,15 @@ class Check(FileCommandTest):
     def test_a_replaced_entry_and_an_empty_aux_are_no_problems(self):
         self.tunecache("check", self.write("c.jsonl", HEADER, entry("a", 2048), entry("a", generation=1)))
         self.tunecache("check", self.write("c.tsv", QUDA_HEAD, quda_row(NORM, aux="")))
+
+    def test_a_last_row_with_neither_comment_nor_line_end_is_cut_short(self):
+        row = quda_row(NORM, time="2.2528e-05").partition("\t#")[0]
+        cut = self.write("cut.tsv", QUDA_HEAD, quda_row(AXPY), row.removesuffix("e-05"))
+        self.assertIn("cut.tsv:5: damaged: cut short", self.tunecache("check", cut, status=1).stdout)
+        self.assertEqual(self.decisions(cut), [(AXPY, 128)])
+        for end in ("\n", "\r", "\r\n", "\t# 2.0"):
+            whole = self.write("whole.tsv", QUDA_HEAD, row, end)
+            self.assertEqual([e["seconds"] for e in self.result("show", whole)["entries"]], [2.2528e-05])
 
     def test_finds_rows_that_quda_shifted(self):
         cache = self.write("c.tsv", QUDA_HEAD, quda_row(AXPY), quda_row(NORM, block=0, aux="192"), quda_row(AXPY, 64))

@@ -25,10 +25,24 @@ class Merge(FileCommandTest):
             self.assertTrue(self.result("merge", *inputs, "-o", "out.jsonl", "--prefer", side)["written"])
             self.assertEqual(self.decisions("out.jsonl"), [("dot", block)])
 
-    def test_a_later_generation_wins_and_is_named(self):
-        a, b = self.write("a.jsonl", entry("dot", 32, generation=1)), self.write("b.jsonl", entry("dot", 64))
-        self.assertIn("a.jsonl:1 is kept over", self.tunecache("merge", b, a, "-o", "new/").stderr)
-        self.assertEqual(self.decisions("new/tunecache.jsonl"), [("dot", 32)])
+    def test_a_later_generation_settles_only_what_cannot_change_bits(self):
+        def rivals(**fields):
+            a = self.write("a.jsonl", entry("k", 32, generation=1, seconds=2, **fields))
+            return a, self.write("b.jsonl", entry("k", 64, seconds=1, **fields))
+
+        self.assertIn("a.jsonl:1 conflicts with", self.tunecache("merge", *rivals(), "-o", "o.jsonl", status=1).stderr)
+        self.assertFalse((self.dir / "o.jsonl").exists())
+        for side, block in (("first", 32), ("faster", 64), ("last", 64)):
+            self.assertIn("is kept over", self.tunecache("merge", *rivals(), "-o", "o.jsonl", "--prefer", side).stderr)
+            self.assertEqual(self.decisions("o.jsonl"), [("k", block)])
+        self.tunecache("merge", *rivals(numerics="invariant"), "-o", "new/")
+        self.assertEqual(self.decisions("new/tunecache.jsonl"), [("k", 32)])
+
+    def test_leaves_a_cache_in_the_output_directory_that_is_no_input(self):
+        live = self.write("live/tunecache.jsonl", entry("mine"))
+        inputs = self.write("a.jsonl", entry("a")), self.write("b.jsonl", entry("b"))
+        self.assertIn("live/tunecache.jsonl exists", self.tunecache("merge", *inputs, "-o", "live", status=2).stderr)
+        self.assertEqual(live.read_text(), entry("mine"))
 
     def test_into_one_of_its_inputs_keeps_damaged_lines(self):
         self.write("live/tunecache.jsonl", HEADER, "junk\n", entry("a"))
@@ -91,6 +105,12 @@ class Fmt(FileCommandTest):
         self.tunecache("fmt", cache, "--drop-damaged")
         self.tunecache("check", cache)
 
+    def test_a_row_that_was_cut_short_stays_damaged(self):
+        cut = quda_row(NORM, time="2.2528e-05").partition("e-05")[0]
+        cache = self.write("c.tsv", QUDA_HEAD, quda_row(AXPY), quda_row(AXPY), cut)
+        self.tunecache("fmt", cache)
+        self.assertEqual(cache.read_text(), QUDA_HEAD + quda_row(AXPY) + cut)
+
 
 class Convert(FileCommandTest):
     def test_qudas_file_comes_back_even_after_a_rewrite(self):
@@ -106,6 +126,15 @@ class Convert(FileCommandTest):
         self.tunecache("convert", original, "c.tsv")
         self.tunecache("convert", "c.tsv", "back.jsonl")
         self.assertEqual(self.result("diff", original, "back.jsonl"), {"added": [], "removed": [], "changed": []})
+
+    def test_replaces_a_cache_only_if_its_file_is_named(self):
+        quda, live = self.write("q.tsv", QUDA_HEAD, quda_row(NORM)), self.write("live/tunecache.jsonl", entry("mine"))
+        for directory in ("live", "live/"):
+            self.assertIn("name that file", self.tunecache("convert", quda, directory, status=2).stderr)
+        self.assertEqual(live.read_text(), entry("mine"))
+        for output in (live, "new/"):
+            self.tunecache("convert", quda, output)
+            self.assertEqual(self.decisions(output), [(NORM, 128)])
 
     def test_refuses_outputs_that_it_should_not_replace(self):
         cache = self.write("c.jsonl", entry("a"))

@@ -99,7 +99,7 @@ int convertCache(const EditOptions& options, const Commands& commands) {
   const CacheFile cache = commands.load(options.cache);
   if (output.isSameAs(cache.path)) throw Error("IN and OUT are the same file; `tunecache fmt` rewrites in place");
   const std::vector<const Row*> rows = cache.allRows();
-  checkReplaced(output, rows, commands);
+  checkReplaced(output, options.output, rows, commands);
   output.write(cache.text(rows, *format));
   if (commands.json()) printJson({{"file", path.native()}, {"entries", rows.size()}});
   commands.program().say(fmt::format("wrote {} to {}", entryCount(rows.size()), path.native()));

@@ -31,10 +31,8 @@ struct MergeConflict {
   SourcedRow dropped;
 
   Difference difference() const { return {kept.row, dropped.row}; }
-  /// A later generation is no rival: it was tuned to replace the earlier one.
-  bool needsChoice() const {
-    return kept.row->entry.generation == dropped.row->entry.generation && difference().canChangeBits();
-  }
+  /// Whatever the generations: those of caches that were tuned apart say nothing of each other.
+  bool canChangeBits() const { return difference().canChangeBits(); }
 };
 
 struct Merged {
@@ -44,9 +42,10 @@ struct Merged {
 
 /// Whether the row of a later input takes the place of an earlier input's.
 bool displaces(const Row& later, const Row& earlier, const std::string& prefer) {
-  if (!sameDecision(later, earlier) && (prefer == "first" || prefer == "last")) return prefer == "last";
-  if (later.entry.generation != earlier.entry.generation) return later.entry.generation > earlier.entry.generation;
-  if (sameDecision(later, earlier)) return false;
+  const bool isNewer = later.entry.generation > earlier.entry.generation;
+  if (sameDecision(later, earlier)) return isNewer;
+  if (prefer == "first" || prefer == "last") return prefer == "last";
+  if (prefer.empty() && later.entry.generation != earlier.entry.generation) return isNewer;
   return speedup(earlier, later).value_or(earlier.entry.pinned && !later.entry.pinned ? 2 : 1) > 1;
 }
 
@@ -96,7 +95,7 @@ void reportMerge(const Merged& merged, const OutputFile& output, bool written, c
   if (commands.json()) {
     auto conflicts = nlohmann::ordered_json::array();
     for (const MergeConflict& conflict : merged.conflicts) {
-      conflicts.push_back({{"can_change_bits", conflict.difference().canChangeBits()},
+      conflicts.push_back({{"can_change_bits", conflict.canChangeBits()},
                            {"kept_from", conflict.kept.cache->path.native()},
                            {"kept", conflict.kept.row->json()},
                            {"dropped_from", conflict.dropped.cache->path.native()},
@@ -108,7 +107,7 @@ void reportMerge(const Merged& merged, const OutputFile& output, bool written, c
                {"conflicts", std::move(conflicts)}});
   }
   for (const MergeConflict& conflict : merged.conflicts) {
-    if (written ? !conflict.difference().canChangeBits() : !conflict.needsChoice()) continue;
+    if (!conflict.canChangeBits()) continue;
     commands.program().say(fmt::format("{} {} {} for {}, which can change bits: {}", conflict.kept.place(),
                                        written ? "is kept over" : "conflicts with", conflict.dropped.place(),
                                        describe(conflict.kept.row->entry.key), changeText(conflict.difference())));
@@ -129,11 +128,11 @@ int mergeCaches(const MergeOptions& options, const Commands& commands) {
 
   const Merged merged = mergeRows(caches, options.prefer);
   const bool stopped = options.prefer.empty() && std::any_of(merged.conflicts.begin(), merged.conflicts.end(),
-                                                             [](const MergeConflict& c) { return c.needsChoice(); });
+                                                             [](const MergeConflict& c) { return c.canChangeBits(); });
   if (!stopped) {
     const auto self =
         std::find_if(caches.begin(), caches.end(), [&](const CacheFile& c) { return output.isSameAs(c.path); });
-    if (self == caches.end()) checkReplaced(output, merged.rows, commands);
+    if (self == caches.end()) checkReplaced(output, options.output, merged.rows, commands);
     output.write(header.text(merged.rows, format) + (self != caches.end() ? damagedText(*self) : ""));
   }
   reportMerge(merged, output, !stopped, commands);

@@ -121,7 +121,12 @@ std::filesystem::path outputPathOf(const std::filesystem::path& fileOrDirectory,
   return fileOrDirectory / (format == CacheFormat::quda ? detail::qudaFileName : detail::cacheFileName);
 }
 
-void checkReplaced(const OutputFile& output, std::span<const Row* const> rows, const Commands& commands) {
+void checkReplaced(const OutputFile& output, const std::filesystem::path& named, std::span<const Row* const> rows,
+                   const Commands& commands) {
+  if (output.path() != named && std::filesystem::exists(output.path())) {
+    throw Error(fmt::format("{} exists; name that file to replace it, or make it an input of `merge` to add to it",
+                            output.path().native()));
+  }
   try {
     const CacheFile old = CacheFile::load(output.path());
     const auto survives = [&](const Row* row) {
@@ -142,6 +147,8 @@ void checkReplaced(const OutputFile& output, std::span<const Row* const> rows, c
 std::string damagedText(const CacheFile& cache) {
   std::string text;
   for (const Damage& damage : cache.damaged) text.append(damage.text).push_back('\n');
+  // With a line end, a row that was cut inside its last number would pass for a whole one.
+  if (!cache.damaged.empty() && cache.damaged.back().cause == detail::qudaRowCutShort) text.pop_back();
   return text;
 }
 

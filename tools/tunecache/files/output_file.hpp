@@ -41,9 +41,10 @@ std::optional<CacheFormat> formatByExtension(const std::filesystem::path& path);
 /// The file for `-o`: the path itself or, for a directory, the cache of this format in it.
 std::filesystem::path outputPathOf(const std::filesystem::path& fileOrDirectory, CacheFormat format);
 
-/// Before an output that is not an input is replaced: throws if it is of a newer format, and warns if it has
-/// decisions that `rows` lack.
-void checkReplaced(const OutputFile& output, std::span<const Row* const> rows, const Commands& commands);
+/// Before an output that is not an input is replaced: throws if the user `named` only its directory, or if it is
+/// of a newer format, and warns if it has decisions that `rows` lack.
+void checkReplaced(const OutputFile& output, const std::filesystem::path& named, std::span<const Row* const> rows,
+                   const Commands& commands);
 
 /// The damaged lines, to be put back at the end of a file that is rewritten.
 std::string damagedText(const CacheFile& cache);

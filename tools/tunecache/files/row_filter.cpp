@@ -9,6 +9,23 @@
 #include "tunecache/runs/output_pattern.hpp"
 
 namespace reprotune::tools {
+namespace {
+
+void keepMatching(std::vector<const Row*>& rows, OutputPattern::Matcher matcher) {
+  std::unordered_map<std::string_view, bool> verdicts;
+  const auto matches = [&](const std::string& text) {
+    const auto [verdict, isNew] = verdicts.try_emplace(text);
+    if (isNew) verdict->second = !text.empty() && matcher(text);
+    return verdict->second;
+  };
+  std::erase_if(rows, [&](const Row* row) {
+    const detail::EntryKey& key = row->entry.key;
+    return !(matches(key.name) || matches(demangled(key.name)) || matches(key.volume) || matches(key.aux) ||
+             matches(key.device) || matches(key.types));
+  });
+}
+
+}  // namespace
 
 void RowFilter::addOptionsTo(CLI::App& command) {
   // An unset shell variable would otherwise choose every row.
@@ -27,21 +44,13 @@ void RowFilter::addOptionsTo(CLI::App& command) {
 }
 
 std::vector<const Row*> RowFilter::select(const CacheFile& cache) const {
-  const std::optional<OutputPattern> pattern = pattern_ ? std::optional(OutputPattern(*pattern_)) : std::nullopt;
-  std::unordered_map<std::string_view, bool> verdicts;
-  const auto matches = [&](const std::string& text) {
-    const auto [verdict, isNew] = verdicts.try_emplace(text);
-    if (isNew) verdict->second = !text.empty() && pattern->capture(text).has_value();
-    return verdict->second;
-  };
   std::vector<const Row*> rows = cache.allRows();
   std::erase_if(rows, [&](const Row* row) {
-    const detail::EntryKey& key = row->entry.key;
     if (pinned_ && !row->entry.pinned) return true;
-    if (!classes_.empty() && std::count(classes_.begin(), classes_.end(), row->className()) == 0) return true;
-    return pattern && !(matches(key.name) || matches(demangled(key.name)) || matches(key.volume) || matches(key.aux) ||
-                        matches(key.device) || matches(key.types));
+    return !classes_.empty() && std::count(classes_.begin(), classes_.end(), row->className()) == 0;
   });
+  if (pattern_)
+    OutputPattern(*pattern_).withMatcher([&](OutputPattern::Matcher matcher) { keepMatching(rows, matcher); });
   return rows;
 }
 

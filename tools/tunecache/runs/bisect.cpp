@@ -59,6 +59,9 @@ void findBothAnswers(MixtureRuns& runs, Bisection& problem) {
   requireRepeat(good, runs.run(Mixture(problem.entries, false)), "GOOD");
   const Run bad = runs.run(Mixture(problem.entries, true));
   if (bad.answer != good.answer) requireRepeat(bad, runs.run(Mixture(problem.entries, true)), "BAD");
+  if (bad.answer == good.answer && good.compared.empty()) {
+    throw Error("the command gave no result on standard output with either cache, so there is nothing to compare");
+  }
   problem.good = good.answer;
   problem.bad = bad.answer;
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <reprotune/error.hpp>
+
+#include "tune/cache/file.hpp"
 #include "tunecache/kernel_name.hpp"
 
 namespace reprotune::tools {
@@ -11,9 +14,21 @@ bool isNamedLikeReduction(const Difference& difference) {
   return guessClass(difference.either().entry.key.name) == KernelClass::reduction;
 }
 
+bool holdsOnlyQudaRows(const CacheFile& cache) {
+  return std::all_of(cache.rows.begin(), cache.rows.end(), [](const Row& row) { return row.isGuess(); });
+}
+
 }  // namespace
 
-Mixer::Mixer(const CacheFile& good, const CacheFile& bad) : good_(good), differences_(tools::differences(good, bad)) {
+Mixer::Mixer(const CacheFile& good, const CacheFile& bad)
+    : format_(holdsOnlyQudaRows(good) && holdsOnlyQudaRows(bad) ? CacheFormat::quda : CacheFormat::jsonl),
+      header_(format_ == CacheFormat::quda && !good.layout ? bad : good),
+      differences_(tools::differences(good, bad)) {
+  const auto isQudas = [](const Difference& difference) { return difference.either().isGuess(); };
+  if (format_ != CacheFormat::quda && std::any_of(differences_.begin(), differences_.end(), isQudas)) {
+    throw Error("the caches mix QUDA's entries with reprotune's, and no program reads both from one file");
+  }
+
   // `orderDependent` is also what a kernel gets whose author said nothing, so among those the name is a further hint.
   const auto likeliest = std::partition_point(differences_.begin(), differences_.end(),
                                               [](const Difference& difference) { return difference.innocence() == 0; });
@@ -42,12 +57,15 @@ void Mixer::write(const std::filesystem::path& directory, const Mixture& mixture
   for (std::size_t i = 0; i < differences_.size(); ++i) {
     if (const Row* row = mixture[i] ? differences_[i].after : differences_[i].before) rows.push_back(row);
   }
-  good_.writeInto(directory, rows);
+  detail::replaceFile(fileIn(directory), header_.text(rows, format_));
+}
+
+std::filesystem::path Mixer::fileIn(const std::filesystem::path& directory) const {
+  return directory / (format_ == CacheFormat::quda ? detail::qudaFileName : detail::cacheFileName);
 }
 
 std::vector<const Row*> Mixer::absorb(const std::filesystem::path& directory, const Mixture& mixture) {
-  const CacheFile afterRun =
-      CacheFile::load(directory / (good_.format == CacheFormat::quda ? detail::qudaFileName : detail::cacheFileName));
+  const CacheFile afterRun = CacheFile::load(fileIn(directory));
   const auto slotOf = [&](const detail::EntryKey& key) -> const Row*& {
     const auto position = positions_.find(key);
     if (position == positions_.end()) return common_[key];

@@ -15,6 +15,7 @@ namespace reprotune::tools {
 /// mixture. The two must outlive it.
 class Mixer {
  public:
+  /// Throws `Error` if entries of QUDA's differ in caches that hold ours too.
   Mixer(const CacheFile& good, const CacheFile& bad);
 
   /// The likeliest to change bits first. `before` is the good side.
@@ -22,14 +23,17 @@ class Mixer {
   /// How many at the front stand out as likely.
   std::size_t suspects() const;
 
-  /// In the good cache's format.
+  /// In the format of the library whose entries these are, whatever the two files' own.
   void write(const std::filesystem::path& directory, const Mixture& mixture) const;
   /// Takes in what a run on that mixture tuned, so that later runs do not tune it again, differently. Returns those
   /// entries. Throws `Error` if the run has left no cache that can be read.
   std::vector<const Row*> absorb(const std::filesystem::path& directory, const Mixture& mixture);
 
  private:
-  const CacheFile& good_;
+  std::filesystem::path fileIn(const std::filesystem::path& directory) const;
+
+  CacheFormat format_;
+  const CacheFile& header_;  ///< Gives the mixtures their first lines.
   std::vector<Difference> differences_;
   std::map<detail::EntryKey, std::size_t> positions_;  ///< In `differences_`.
   std::map<detail::EntryKey, const Row*> common_;

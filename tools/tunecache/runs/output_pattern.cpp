@@ -78,6 +78,24 @@ std::optional<std::string> captureAll(const std::regex& regex, std::string_view 
   return captured;
 }
 
+void runOnLargeStack(FunctionRef<void()> work) {
+  using Task = std::packaged_task<void()>;
+  Task task(work);
+  const auto perform = [](void* given) -> void* {
+    (*static_cast<Task*>(given))();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, matchStackBytes);
+  pthread_t thread{};
+  const int failure = pthread_create(&thread, &attributes, perform, &task);
+  pthread_attr_destroy(&attributes);
+  if (failure != 0) throw Error("matching needs 1 GiB of address space; raise `ulimit -v`");
+  pthread_join(thread, nullptr);
+  task.get_future().get();
+}
+
 }  // namespace
 
 struct OutputPattern::Compiled {
@@ -97,21 +115,14 @@ OutputPattern::OutputPattern(const std::string& expression) {
 }
 
 std::optional<std::string> OutputPattern::capture(std::string_view text) const {
-  using Task = std::packaged_task<std::optional<std::string>()>;
-  Task task([&] { return captureAll(compiled_->regex, text); });
-  const auto perform = [](void* work) -> void* {
-    (*static_cast<Task*>(work))();
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, matchStackBytes);
-  pthread_t thread{};
-  const int failure = pthread_create(&thread, &attributes, perform, &task);
-  pthread_attr_destroy(&attributes);
-  if (failure != 0) throw Error("matching the output needs 1 GiB of address space; raise `ulimit -v`");
-  pthread_join(thread, nullptr);
-  return task.get_future().get();
+  std::optional<std::string> captured;
+  runOnLargeStack([&] { captured = captureAll(compiled_->regex, text); });
+  return captured;
+}
+
+void OutputPattern::withMatcher(FunctionRef<void(Matcher)> work) const {
+  const auto matches = [this](std::string_view text) { return captureAll(compiled_->regex, text).has_value(); };
+  runOnLargeStack([&] { work(matches); });
 }
 
 }  // namespace reprotune::tools

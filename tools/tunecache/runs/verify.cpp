@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <reprotune/digest.hpp>
+
 #include "tune/cache/file.hpp"
 #include "tunecache/runs/golden.hpp"
 #include "tunecache/runs/scratch.hpp"
@@ -22,13 +24,20 @@ struct Trial {
   Variables variables{};
 };
 
+/// Only a like invocation deletes the files that an earlier one kept.
+std::string verificationName(const RunOptions& run) {
+  std::string facts = std::filesystem::current_path().string() + '\0' + run.launcher + '\0' + run.match.value_or("");
+  for (const std::string& word : run.command) facts += '\0' + word;
+  return "verify-" + Digest::of(facts).hex();
+}
+
 class Verification {
  public:
   Verification(const VerifyOptions& options, const Program& program)
       : options_(options),
         program_(program),
         runner_(options.run),
-        scratch_(options.run, "verify", program),
+        scratch_(options.run, verificationName(options.run), program),
         verdict_{options.expected} {
     scratch_.clear();
     // These would keep a cold run from being cold.

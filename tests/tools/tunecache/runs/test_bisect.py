@@ -79,6 +79,28 @@ class Bisect(ProgramTest):
         self.assert_guilty(report, ["k333"])
         self.assertLessEqual(self.runs(), 16)
 
+    def test_mixtures_take_the_format_of_the_library_that_tuned_the_entries(self):
+        ours = {"name": "c", "volume": "1", "aux": "", "device": "host", "numerics": "racy", "shared_bytes": 0}
+        for side, block in ("good", 64), ("bad", 128):
+            self.run_program("tunecache", "convert", side, f"{side}.jsonl")
+            line = json.dumps({**ours, "block": [block, 1, 1], "grid": [1, 1, 1], "knobs": {}})
+            (self.dir / "ours.jsonl").write_text(line)
+            self.run_program("tunecache", "convert", "ours.jsonl", f"{side}.tsv")
+        for given, read in ("jsonl", "tsv"), ("tsv", "jsonl"):
+            listing = ["--", "sh", "-c", 'ls "$QUDA_RESOURCE_PATH"']
+            report = json.loads(
+                self.run_program("tunecache", "bisect", f"good.{given}", f"bad.{given}", "--json", *listing).stdout
+            )
+            self.assertEqual(report["good_result"], f"tunecache.{read}")
+        self.assert_guilty(self.report("changes=c", caches=("good.jsonl", "bad.jsonl")), ["c"])
+        self.assertIn("mix QUDA's entries", self.bisect(caches=("good", "ours.jsonl"), status=2).stderr)
+
+    def test_a_silent_command_is_an_error_unless_its_status_differs(self):
+        command = ["tunecache", "bisect", "good", "bad", "--json", "--", "sh", "-c"]
+        self.assertIn("nothing to compare", self.run_program(*command, "echo r >&2", status=2).stderr)
+        done = self.run_program(*command, 'grep -q "\tc\taux\t64" "$QUDA_RESOURCE_PATH/tunecache.tsv"')
+        self.assert_guilty(json.loads(done.stdout), ["c"])
+
     def test_entries_guilty_only_together(self):
         self.assert_guilty(self.report("together=b+e"), ["b", "e"])
 

@@ -76,6 +76,11 @@ class Verify(ProgramTest):
         self.assertEqual({run["result"] for run in report["runs"]}, {"text"})
         self.assertEqual(len(list(self.dir.glob("my runs/*/*/dir/copy"))), 7)
 
+    def test_kept_files_go_only_with_the_same_invocation(self):
+        for word in "one", "two", "one":
+            self.verify("--scratch", "kept", "--keep", "--", "echo", word)
+        self.assertCountEqual([path.read_text() for path in self.dir.glob("kept/*/cold/stdout")], ["one\n", "two\n"])
+
     def test_only_the_digest_counts_where_there_is_one(self):
         for form in '{"seconds": %s, "digest": "0123abcd"}', "seconds %s\ndigest:  0123abcd\n":
             report = self.report("--", "sh", "-c", 'printf "$0" $$', form)
