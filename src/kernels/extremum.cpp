@@ -162,9 +162,10 @@ Extremum<Arithmetic<T>> extremum(Queue& queue, Extreme which, std::size_t n, con
   auto* landing = reinterpret_cast<Extremum<Arithmetic<T>>*>(queue.landing());
   detail::launchContest(queue, contest, landing, options);
   queue.synchronize();
-  if (options.over == nullptr) return *landing;
-  const detail::Contender own{n != 0 ? contest.keyOf(landing->value) : 0, landing->index};
-  return contest.resultOf(detail::bestOverRanks(*options.over, own));
+  detail::Contender best{n != 0 ? contest.keyOf(landing->value) : 0, landing->index};
+  if (options.over != nullptr) best = detail::bestOverRanks(*options.over, best);
+  queue.tuner().traceResult("extremum", &best);
+  return contest.resultOf(best);
 }
 
 template <class T>

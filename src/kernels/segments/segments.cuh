@@ -58,21 +58,24 @@ struct LongSegments {
   }
 };
 
-/// Gives `add` this thread's share of the terms, in batches. `threads` is a multiple of 32.
+/// Gives `add` this thread's share of the terms, in batches. Whole warps call it together.
 template <class T, class Add>
 __device__ __forceinline__ void addShare(const T* x, std::size_t length, unsigned thread, unsigned threads, Add add) {
   constexpr int batch = sizeof(T) == 8 ? 8 : 16;
-  for (std::size_t first = firstOfBatch<batch>(thread); first < length; first += threads * batch) {
-    const auto left = static_cast<unsigned>(min(length - first, std::size_t{batch * warpLanes}));
+  const unsigned lane = thread % warpLanes;
+  for (std::size_t first = firstOfBatch<batch>(thread); first - lane < length; first += threads * batch) {
+    const auto left = static_cast<unsigned>(min(length - (first - lane), std::size_t{batch * warpLanes}));
     T loaded[batch];
 #pragma unroll
     for (int b = 0; b < batch; ++b) {
-      loaded[b] = b * warpLanes < left ? x[first + b * warpLanes] : FloatFormat<T>::fromBits(FloatFormat<T>::signBit);
+      loaded[b] =
+          b * warpLanes + lane < left ? x[first + b * warpLanes] : FloatFormat<T>::fromBits(FloatFormat<T>::signBit);
     }
     Arithmetic<T> terms[batch];
 #pragma unroll
     for (int b = 0; b < batch; ++b) terms[b] = widen(loaded[b]);
     add(terms);
+    __syncwarp();  // Lanes that took different paths would otherwise stay apart, and load one by one.
   }
 }
 
@@ -96,7 +99,7 @@ __device__ __forceinline__ void sumByWarp(const T* x, Segment segment, BlockSum:
 
 /// `lanes`, a power of two up to 32, share a short segment.
 template <class T>
-__global__ void __launch_bounds__(maxSegmentThreads)
+__global__ void __launch_bounds__(maxSegmentThreads, 4)
     segmentsKernel(const Segments segments, const T* x, Destination results, unsigned lanes, LongSegments* longOnes) {
   __shared__ BlockSum::Storage ofWarp[maxSegmentThreads / warpLanes];
   const unsigned lane = threadIdx.x % warpLanes, warp = threadIdx.x / warpLanes, groups = warpLanes / lanes;
@@ -127,7 +130,7 @@ __global__ void __launch_bounds__(maxSegmentThreads)
 
 /// The block that finishes a segment's last piece stores its result.
 template <class T>
-__global__ void __launch_bounds__(maxSegmentThreads)
+__global__ void __launch_bounds__(maxSegmentThreads, 4)
     longSegmentsKernel(const Segments segments, const T* x, Destination results, LongSegments* longOnes) {
   __shared__ BlockSum::Storage storage;
   const std::size_t pieceLength = LongSegments::pieceLength(segments);
