@@ -22,42 +22,47 @@ constexpr int hotKeys = 64;
 constexpr int loadedEntries = 100000;
 constexpr Target hitTarget{100};
 
+/// With `WithAux`, the key has two more parts.
+template <bool WithAux>
 void launchEmpty(Tuner& tuner, int n) {
-  tuner.launch({.key = {"saxpy", n, {"periodic", {"order", 4}}},
+  tuner.launch({.key = {"saxpy", n, WithAux ? KeyField{"periodic", {"order", 4}} : KeyField()},
                 .space = threads(n),
                 .updates = {{static_cast<float*>(nullptr), 0}}},
                [](const TuneParam&) {});
 }
 
 /// The median over rounds, for launches that go round this many keys.
+template <bool WithAux>
 double nanosecondsForHit(Tuner& tuner, int keys) {
   constexpr int launches = 200000;
   std::vector<double> rounds(11);
   for (double& round : rounds) {
     round = 1e9 / launches * wallSeconds([&] {
-              for (int i = 0; i < launches; ++i) launchEmpty(tuner, 1000 + (i & (keys - 1)));
+              for (int i = 0; i < launches; ++i) launchEmpty<WithAux>(tuner, 1000 + (i & (keys - 1)));
             });
   }
   return median(rounds);
 }
 
 /// A cache with an entry for each size from 1 up.
-void writeLargeCache(const std::filesystem::path& file, const std::string& device) {
+void writeLargeCache(const std::filesystem::path& file, const std::string& device, const char* aux) {
   std::ofstream out(file);
   out << R"({"format":"reprotune-tunecache","version":1})" << '\n';
   for (int n = 1; n <= loadedEntries; ++n) {
-    out << fmt::format(R"({{"name":"saxpy","volume":"{}","aux":"periodic,order=4","device":"{}","types":"f32",)"
+    out << fmt::format(R"({{"name":"saxpy","volume":"{}","aux":"{}","device":"{}","types":"f32",)"
                        R"("determinism":"exact","numerics":"orderDependent","block":[256,1,1],"grid":[{},1,1],)"
                        R"("shared_bytes":0,"knobs":{{}}}})"
                        "\n",
-                       n, device, (n + 255) / 256);
+                       n, aux, device, (n + 255) / 256);
   }
 }
 
-void runHit(Report& report) {
+template <bool WithAux>
+void measureHits(Report& report) {
+  const char* kind = WithAux ? "hit on four parts" : "hit on name and size";
   const auto file = std::filesystem::temp_directory_path() / fmt::format("reprotune-bench-{}.jsonl", getpid());
   const std::shared_ptr<Backend> backend = makeBackend();
-  writeLargeCache(file, backend->device().model);
+  writeLargeCache(file, backend->device().model, WithAux ? "periodic,order=4" : "");
   Tuner tuner({.resourcePath = "",
                .baseCache = file,
                .enableTuning = true,
@@ -65,8 +70,11 @@ void runHit(Report& report) {
                .determinism = Determinism::exact,
                .customBackend = backend});
   std::filesystem::remove(file);
-  for (int n = 1; n <= loadedEntries; ++n) launchEmpty(tuner, n);
-  report.add({.name = "hit, one key", .value = nanosecondsForHit(tuner, 1), .unit = "ns", .target = hitTarget});
+  for (int n = 1; n <= loadedEntries; ++n) launchEmpty<WithAux>(tuner, n);
+  report.add({.name = fmt::format("{}, one key", kind),
+              .value = nanosecondsForHit<WithAux>(tuner, 1),
+              .unit = "ns",
+              .target = hitTarget});
 
   const unsigned count = std::clamp(hostThreads(), 2U, 4U);
   std::vector<double> ofThread(count);
@@ -76,11 +84,11 @@ void runHit(Report& report) {
   for (double& result : ofThread) {
     workers.emplace_back([&] {
       together.arrive_and_wait();
-      result = nanosecondsForHit(tuner, hotKeys);
+      result = nanosecondsForHit<WithAux>(tuner, hotKeys);
     });
   }
   for (std::thread& worker : workers) worker.join();
-  report.add({.name = fmt::format("hit, {} of {} keys, slowest of {} threads", hotKeys, loadedEntries, count),
+  report.add({.name = fmt::format("{}, {} of {} keys, slowest of {} threads", kind, hotKeys, loadedEntries, count),
               .value = *std::max_element(ofThread.begin(), ofThread.end()),
               .unit = "ns",
               .target = hitTarget});
@@ -88,6 +96,11 @@ void runHit(Report& report) {
 
 }  // namespace
 
-Run defineHit(CLI::App& /*command*/) { return runHit; }
+Run defineHit(CLI::App& /*command*/) {
+  return [](Report& report) {
+    measureHits<false>(report);
+    measureHits<true>(report);
+  };
+}
 
 }  // namespace reprotune::bench

@@ -36,6 +36,7 @@ int run(const tools::Program& program, const Request& request, tools::Ranks& ran
 }  // namespace
 }  // namespace reprotune::solve
 
+// NOLINTNEXTLINE(bugprone-exception-escape): defining an option throws only if two have one name.
 int main(int argc, char** argv) {
   using namespace reprotune;
   tools::Program program(
