@@ -2,7 +2,7 @@ add_library(test_mpi_main OBJECT main.cpp yielding.cpp)
 reprotune_configure(test_mpi_main)
 target_link_libraries(test_mpi_main PUBLIC test_support reprotune::mpi)
 
-reprotune_add_test(mpi SOURCES communicator_test.cpp mpi_ranks.cpp LIBRARIES agree_contract test_mpi_main
+reprotune_add_test(mpi SOURCES c_api_test.cpp communicator_test.cpp mpi_ranks.cpp LIBRARIES agree_contract test_mpi_main
                    RANKS 1 2 3 4 LABELS mpi)
 target_sources(test_mpi PRIVATE many_results_test.cpp)
 target_link_libraries(test_mpi PRIVATE reprotune::kernels)
