@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+/// Gauge fields in NERSC and ILDG files, as a stream of sites: x runs fastest and t slowest. Failures throw, and name
+/// the file and the cause.
+namespace reprotune::lattice {
+
+/// A site is the links x, y, z and t; a link is row-major, real before imaginary.
+constexpr std::size_t realsPerSite = 72;
+constexpr int mostExtent = 4096;
+constexpr std::int64_t mostSites = std::int64_t{1} << 31U;
+
+struct GaugeAverages {
+  double plaquette = 0;
+  double linkTrace = 0;
+};
+
+/// Where a Markov chain stands. Only files that this program saved have one.
+struct ChainPosition {
+  std::uint64_t seed = 0;
+  std::uint32_t trajectories = 0;  ///< How many are done.
+};
+
+struct GaugeFileInfo {
+  std::string format;  ///< "nersc" or "ildg"
+  std::array<int, 4> extents{};
+  int precision = 64;  ///< Bits of a stored real.
+  bool hasChecksum = false;
+  std::optional<ChainPosition> chain;
+};
+
+class GaugeReader {
+ public:
+  /// Tells the format by the content, and checks all that it can without reading the links, such as the length.
+  static std::unique_ptr<GaugeReader> open(const std::filesystem::path& path);
+  virtual ~GaugeReader() = default;
+
+  virtual const GaugeFileInfo& info() const = 0;
+  /// Fills `sites` with the next whole sites, all three rows of each link. The call that reads the last site verifies
+  /// the checksum.
+  virtual void read(std::span<double> sites) = 0;
+  /// Throws if the file states other averages than those measured on its links.
+  virtual void verify(const GaugeAverages& measured) const = 0;
+};
+
+/// Writes in double precision and with all three rows, so no bit is lost. The old file stays until `commit`.
+class GaugeWriter {
+ public:
+  /// ILDG if the name ends in .ildg or .lime, in any case, and otherwise NERSC.
+  static std::unique_ptr<GaugeWriter> open(const std::filesystem::path& path, const std::array<int, 4>& extents,
+                                           const GaugeAverages& averages, const ChainPosition& chain);
+  virtual ~GaugeWriter() = default;
+
+  /// Takes the next whole sites.
+  virtual void write(std::span<const double> sites) = 0;
+  virtual void commit() = 0;
+};
+
+}  // namespace reprotune::lattice
