@@ -28,6 +28,9 @@ class Backend {
   /// Throws `OutOfMemory`. Zero bytes give a null pointer.
   virtual void* allocate(std::size_t bytes, Memory memory) = 0;
   virtual void release(void* data, Memory memory) noexcept = 0;
+  /// The most bytes of `Memory::device` that were allocated through this backend at one time, the tuner's backups
+  /// included; 0 if it does not count them.
+  virtual std::size_t peakBytes() const { return 0; }
 
   /// Copies `rows` runs of `rowBytes`, between any kinds of memory.
   virtual void copyRows(void* to, std::size_t toPitch, const void* from, std::size_t fromPitch, std::size_t rowBytes,

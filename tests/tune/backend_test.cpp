@@ -1,5 +1,7 @@
 #include <reprotune/backend.hpp>
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cmath>
 
@@ -46,6 +48,55 @@ TEST(Backend, GoesOnAfterAnAllocationFails) {
   const Tuner tuner;
   EXPECT_THROW(Array<char>(tuner.backend(), std::size_t{1} << 60), OutOfMemory);
   EXPECT_NO_THROW(tuner.backend().checkLaunch());
+}
+
+TEST(Backend, PeakIsTheMostDeviceMemoryHeldAtOneTime) {
+  const Tuner tuner;
+  Backend& backend = tuner.backend();
+  const Array<char> kept(backend, 1000), empty(backend, 0), pinned(backend, 9000, Memory::pinned);
+  EXPECT_EQ(backend.peakBytes(), 1000U);
+  for (const std::size_t bytes : {200, 500, 300}) const Array<char> passing(backend, bytes);
+  EXPECT_EQ(backend.peakBytes(), 1500U);
+}
+
+TEST(Backend, CountsTheAllocationsOfSeveralThreads) {
+  const Tuner tuner;
+  std::vector<Array<char>> arrays(200);
+  for (int round = 0; round < 2; ++round) {
+    parallelFor(arrays.size(), 8, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) {
+        arrays[i] = {};
+        arrays[i] = Array<char>(tuner.backend(), 10);
+      }
+    });
+  }
+  EXPECT_EQ(tuner.backend().peakBytes(), 2000U);
+}
+
+TEST(Backend, PeakIncludesTheTunersBackup) {
+  Tuner tuner;
+  Array<double> y(tuner.backend(), std::vector<double>(4096));
+  tuner.launch({.key = {"idle", y.size()}, .space = threads(y.size()), .updates = {{y.data(), y.size()}}},
+               [](const TuneParam&) {});
+  EXPECT_GE(tuner.backend().peakBytes(), 2 * y.size() * sizeof(double));
+}
+
+TEST(Backend, TheHostHoldsNoMoreThanItsPhysicalMemory) {
+  if (REPROTUNE_TEST_SANITIZED) GTEST_SKIP() << "sanitizers would touch a shadow of these pages";
+  const std::shared_ptr<Backend> host = makeBackend(BackendKind::host);
+  const auto overHalf = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) / 2 + 1) * sysconf(_SC_PAGESIZE);
+  Array<char> first;
+  try {
+    first = Array<char>(*host, overHalf);
+  } catch (const OutOfMemory&) {
+    GTEST_SKIP() << "this system does not overcommit";
+  }
+  for (const Memory memory : {Memory::device, Memory::pinned}) {
+    EXPECT_THAT([&] { Array<char>(*host, overHalf, memory); }, throwsWith<OutOfMemory>("no room"));
+  }
+  EXPECT_EQ(host->peakBytes(), overHalf);
+  first = {};
+  EXPECT_NO_THROW(Array<char>(*host, overHalf));
 }
 
 TEST(Digest, DependsOnOrderAndBitsButNotOnThePartition) {

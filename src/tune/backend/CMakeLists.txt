@@ -1,4 +1,4 @@
-target_sources(reprotune_tune PRIVATE backend.cpp host_backend.cpp thread_pool.cpp)
+target_sources(reprotune_tune PRIVATE backend.cpp host_backend.cpp memory_meter.cpp thread_pool.cpp)
 if(REPROTUNE_HAS_CUDA)
   target_sources(reprotune_tune PRIVATE cuda_backend.cu)
   target_link_libraries(reprotune_tune PUBLIC CUDA::cudart_static)

@@ -8,6 +8,7 @@
 #include <reprotune/digest.hpp>
 
 #include "tune/backend/host_backend.hpp"
+#include "tune/backend/memory_meter.hpp"
 
 namespace reprotune {
 namespace {
@@ -96,14 +97,18 @@ class CudaBackend final : public Backend {
     void* data = nullptr;
     const cudaError_t status = memory == Memory::device ? cudaMalloc(&data, bytes) : cudaMallocHost(&data, bytes);
     checkCuda(status, ("allocating " + std::to_string(bytes) + " bytes").c_str());
+    meter_.add(data, bytes, memory);
     return data;
   }
 
   void release(void* data, Memory memory) noexcept override {
     if (data == nullptr) return;
+    meter_.remove(data);
     const RelaxedCapture relaxed;
     if ((memory == Memory::device ? cudaFree(data) : cudaFreeHost(data)) != cudaSuccess) cudaGetLastError();
   }
+
+  std::size_t peakBytes() const override { return meter_.peakDeviceBytes(); }
 
   void copyRows(void* to, std::size_t toPitch, const void* from, std::size_t fromPitch, std::size_t rowBytes,
                 std::size_t rows, Stream stream) override {
@@ -190,6 +195,7 @@ class CudaBackend final : public Backend {
 
   DeviceInfo device_;
   detail::HostBackend host_;
+  detail::MemoryMeter meter_;
   std::mutex digestMutex_;
   unsigned long long* digestSum_ = nullptr;
 };

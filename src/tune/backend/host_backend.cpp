@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -22,21 +23,31 @@ std::byte* rowOf(const Buffer& range, std::size_t row) {
   return static_cast<std::byte*>(range.data) + row * range.pitch;
 }
 
+std::size_t physicalBytes() { return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)); }
+
 }  // namespace
 
-HostBackend::HostBackend() {
+HostBackend::HostBackend(DeviceInfo device) : device_(std::move(device)), meter_(physicalBytes()) {}
+
+HostBackend::HostBackend() : HostBackend(DeviceInfo{}) {
   device_.multiprocessors = hostThreads();
   device_.cacheBytes = std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 1L << 20});
 }
 
-void* HostBackend::allocate(std::size_t bytes, Memory /*memory*/) {
+void* HostBackend::allocate(std::size_t bytes, Memory memory) {
   if (bytes == 0) return nullptr;
   void* data = ::operator new(bytes, hostAlignment, std::nothrow);
-  if (data == nullptr) throw OutOfMemory(fmt::format("the host has no room for {} bytes", bytes));
-  return data;
+  // Linux grants more than it has, and kills the process once the pages are touched.
+  if (data != nullptr && meter_.add(data, bytes, memory)) return data;
+  ::operator delete(data, hostAlignment);
+  throw OutOfMemory(fmt::format("the host has no room for {} more bytes in its {:.1f} GiB of memory", bytes,
+                                static_cast<double>(meter_.capacity()) / (1U << 30U)));
 }
 
-void HostBackend::release(void* data, Memory /*memory*/) noexcept { ::operator delete(data, hostAlignment); }
+void HostBackend::release(void* data, Memory /*memory*/) noexcept {
+  meter_.remove(data);
+  ::operator delete(data, hostAlignment);
+}
 
 void HostBackend::copyRows(void* to, std::size_t toPitch, const void* from, std::size_t fromPitch, std::size_t rowBytes,
                            std::size_t rows, Stream /*stream*/) {

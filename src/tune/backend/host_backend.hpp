@@ -2,17 +2,20 @@
 
 #include <reprotune/backend.hpp>
 
+#include "tune/backend/memory_meter.hpp"
+
 namespace reprotune::detail {
 
 /// Runs everything at once on the calling thread, so streams mean nothing. Tests derive from it to fake a device.
 class HostBackend : public Backend {
  public:
   HostBackend();
-  explicit HostBackend(DeviceInfo device) : device_(std::move(device)) {}
+  explicit HostBackend(DeviceInfo device);
 
   const DeviceInfo& device() const override { return device_; }
   void* allocate(std::size_t bytes, Memory memory) override;
   void release(void* data, Memory memory) noexcept override;
+  std::size_t peakBytes() const override { return meter_.peakDeviceBytes(); }
   void copyRows(void* to, std::size_t toPitch, const void* from, std::size_t fromPitch, std::size_t rowBytes,
                 std::size_t rows, Stream stream) override;
   void fill(const Buffer& range, unsigned char value, Stream stream) override;
@@ -25,6 +28,7 @@ class HostBackend : public Backend {
 
  private:
   DeviceInfo device_;
+  MemoryMeter meter_;
 };
 
 }  // namespace reprotune::detail
