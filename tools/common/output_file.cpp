@@ -41,6 +41,8 @@ void OutputFile::probe(const fs::path& path) {
 
 void OutputFile::write(std::string_view text) { check(std::fwrite(text.data(), 1, text.size(), file_) == text.size()); }
 
+void OutputFile::rewind() { check(std::fseek(file_, 0, SEEK_SET) == 0); }
+
 void OutputFile::commit() {
   check(std::fflush(file_) == 0);
   if (!temporary_.empty()) check(fsync(fileno(file_)) == 0);

@@ -19,6 +19,8 @@ class OutputFile {
   static void probe(const std::filesystem::path& path);
 
   void write(std::string_view text);
+  /// Later writes replace the bytes from the start on. A pipe cannot do this.
+  void rewind();
   void commit();
 
  private:

@@ -1,0 +1,1 @@
+reprotune_add_test(gauge_files SOURCES gauge_file_test.cpp LIBRARIES lattice_files LABELS kernels)

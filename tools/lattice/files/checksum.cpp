@@ -1,0 +1,29 @@
+#include "lattice/files/checksum.hpp"
+
+#include <zlib.h>
+
+#include <bit>
+
+#include <fmt/core.h>
+
+#include "lattice/files/byte_order.hpp"
+
+namespace reprotune::lattice {
+
+void Checksum::add(const SiteLayout& layout, std::int64_t site, std::string_view bytes) {
+  if (format == FileFormat::nersc) {
+    for (std::size_t at = 0; at < bytes.size(); at += 4) words[0] += loadWord<std::uint32_t>(&bytes[at], layout.order);
+    return;
+  }
+  for (std::size_t at = 0; at < bytes.size(); at += layout.siteBytes(), ++site) {
+    const std::uint32_t crc = crc32(0, reinterpret_cast<const Bytef*>(&bytes[at]), layout.siteBytes());
+    words[0] ^= std::rotl(crc, static_cast<int>(site % 29));
+    words[1] ^= std::rotl(crc, static_cast<int>(site % 31));
+  }
+}
+
+std::string Checksum::text() const {
+  return format == FileFormat::nersc ? fmt::format("{:x}", words[0]) : fmt::format("{:x} {:x}", words[0], words[1]);
+}
+
+}  // namespace reprotune::lattice

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "lattice/files/checksum.hpp"
+#include "lattice/files/gauge_file.hpp"
+#include "lattice/files/input_file.hpp"
+#include "lattice/files/site_layout.hpp"
+#include "lattice/files/stated.hpp"
+
+namespace reprotune::lattice {
+
+/// What a file of either format says about its links. Each value is in range, but they may not fit each other.
+struct FileContents {
+  FileFormat format = FileFormat::nersc;
+  std::array<int, 4> extents{};
+  SiteLayout layout;
+  std::uint64_t offset = 0;  ///< Of the links.
+  std::uint64_t length = 0;  ///< Bytes that the file holds for the links.
+  std::optional<Checksum> checksum;
+  std::optional<Stated> plaquette;
+  std::optional<Stated> linkTrace;
+  std::optional<ChainPosition> chain;
+};
+
+/// Each returns nothing if the file does not start as its format does.
+std::optional<FileContents> nerscContents(const InputFile& file);
+std::optional<FileContents> ildgContents(const InputFile& file);
+
+inline int extentOf(const Stated& extent) { return static_cast<int>(extent.whole(1, mostExtent)); }
+
+inline ChainPosition chainOf(const Stated& seed, const Stated& trajectories) {
+  return {seed.whole(0, UINT64_MAX), static_cast<std::uint32_t>(trajectories.whole(0, UINT32_MAX))};
+}
+
+}  // namespace reprotune::lattice

@@ -1,0 +1,108 @@
+#include "lattice/files/lime.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "lattice/files/byte_order.hpp"
+#include "tune/text.hpp"
+
+namespace reprotune::lattice {
+namespace {
+
+constexpr std::string_view limeMagic = "\x45\x67\x89\xab";
+constexpr std::uint32_t limeVersion = 1;
+constexpr std::size_t limeLengthAt = 8;
+constexpr std::size_t limeTypeAt = 16;
+constexpr std::size_t limeHeaderBytes = 144;
+constexpr std::size_t mostRecords = 10000;
+constexpr std::uint64_t mostXmlBytes = 1 << 16;
+
+std::uint64_t paddedLength(std::uint64_t length) { return (length + 7) / 8 * 8; }
+
+std::string_view upTo(std::string_view text, std::string_view stops) {
+  return text.substr(0, text.find_first_of(stops));
+}
+
+/// Empty if there is no such mark.
+std::string_view after(std::string_view text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
+}
+
+LimeRecord recordAt(const InputFile& file, std::uint64_t at) {
+  if (file.size() - at < limeHeaderBytes) {
+    file.fail(fmt::format("the file is truncated: it ends inside the header of a LIME record, at byte {}", at));
+  }
+  const std::string header = file.read(at, limeHeaderBytes);
+  if (!header.starts_with(limeMagic)) {
+    file.fail(fmt::format("the file is corrupt: a LIME record should start at byte {}, but none does", at));
+  }
+  LimeRecord record{std::string(detail::trimmed(header.c_str() + limeTypeAt)), at + limeHeaderBytes,
+                    loadWord<std::uint64_t>(&header[limeLengthAt], std::endian::big)};
+  if (record.length > file.size() - record.offset) {
+    file.fail(fmt::format("the file is truncated: the record {} should have {} bytes, but has {}",
+                          quotedStart(record.type), record.length, file.size() - record.offset));
+  }
+  return record;
+}
+
+}  // namespace
+
+std::vector<LimeRecord> limeRecords(const InputFile& file) {
+  std::vector<LimeRecord> records;
+  if (file.start(limeMagic.size()) != limeMagic) return records;
+  for (std::uint64_t at = 0; at < file.size(); at = records.back().offset + paddedLength(records.back().length)) {
+    if (records.size() == mostRecords) file.fail(fmt::format("it has more than the limit of {} records", mostRecords));
+    records.push_back(recordAt(file, at));
+  }
+  return records;
+}
+
+XmlRecord::XmlRecord(const InputFile& file, const LimeRecord& record)
+    : place_(fmt::format("{}: record {}", file.name(), quotedStart(record.type))) {
+  const std::string xml = file.read(record.offset, std::min(record.length, mostXmlBytes));
+  for (std::string_view rest = after(xml, "<"); !rest.empty(); rest = after(rest, "<")) {
+    if (rest.starts_with("!--")) {
+      rest = after(rest, "-->");
+      continue;
+    }
+    std::string_view name = upTo(rest, " \t\r\n/>");
+    rest = after(rest, ">");
+    if (name.empty() || name.starts_with('?')) continue;
+    name.remove_prefix(name.find(':') + 1);
+    elements_.push_back({std::string(name), std::string(detail::trimmed(upTo(rest, "<")))});
+  }
+}
+
+std::string_view XmlRecord::root() const { return elements_.empty() ? std::string_view() : elements_.front().name; }
+
+std::optional<Stated> XmlRecord::find(std::string_view name) const {
+  for (const Element& element : elements_) {
+    if (detail::equalsIgnoringCase(element.name, name)) return Stated{place_, fmt::format("<{}>", name), element.text};
+  }
+  return std::nullopt;
+}
+
+Stated XmlRecord::require(std::string_view name) const {
+  const std::optional<Stated> found = find(name);
+  if (!found) throw Error(fmt::format("{} has no <{}>", place_, name));
+  return *found;
+}
+
+std::string limeHeader(std::string_view type, InMessage position, std::uint64_t length) {
+  std::string header(limeMagic);
+  appendBigEndian(header, limeVersion << 16U | static_cast<std::uint32_t>(position));
+  appendBigEndian(header, length);
+  header += type;
+  header.resize(limeHeaderBytes);
+  return header;
+}
+
+std::string limeText(std::string_view type, InMessage position, std::string text) {
+  const std::size_t length = text.size() + 1;  // With a NUL, as QIO writes it.
+  text.resize(paddedLength(length));
+  return limeHeader(type, position, length) + text;
+}
+
+}  // namespace reprotune::lattice
