@@ -1,17 +1,14 @@
 #include "bench/recorded_space.hpp"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <memory>
 #include <sstream>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
-
-#ifdef REPROTUNE_HAS_ZLIB
-#include <zlib.h>
-#endif
 
 #include <reprotune/error.hpp>
 
@@ -24,7 +21,6 @@ namespace {
 constexpr double failedFrom = 1e10;
 
 std::string recordedText(const std::string& path) {
-#ifdef REPROTUNE_HAS_ZLIB
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
   if (!file) throw Error("it cannot be opened");
   std::string text;
@@ -34,10 +30,6 @@ std::string recordedText(const std::string& path) {
   const char* cause = gzerror(file.get(), &status);
   if (status != Z_OK) throw Error(cause);
   return text;
-#else
-  if (path.ends_with(".gz")) throw Error("this build has no zlib, so gunzip the file first");
-  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
-#endif
 }
 
 /// A run that was interrupted leaves a comma after its last record, and two objects open.

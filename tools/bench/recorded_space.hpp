@@ -17,7 +17,7 @@ struct RecordedSpace {
   double bestTime = 0;
 };
 
-/// Reads a cache file of Kernel Tuner, which may be gzipped where zlib was found. Throws `Error`, naming the file.
+/// Reads a cache file of Kernel Tuner, which may be gzipped. Throws `Error`, naming the file.
 RecordedSpace readRecordedSpace(const std::string& path);
 
 }  // namespace reprotune::bench
