@@ -16,7 +16,7 @@ inline void checkRoundTrip(std::string_view text, const char* name) {
   std::optional<CacheFile> read;
   try {
     read = CacheFile::parse(text, name);
-    read->text(read->allRows(), CacheFormat::quda);
+    for (const CacheFormat format : {CacheFormat::quda, CacheFormat::jsonl}) read->text(read->allRows(), format);
   } catch (const Error&) {
     return;
   }

@@ -75,6 +75,12 @@ std::string headerOf(const CacheFile& cache) {
   return header.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
 }
 
+std::string jsonLines(const CacheFile& cache, std::span<const detail::Entry* const> entries) {
+  std::string text = headerOf(cache) + '\n';
+  for (const detail::Entry* entry : entries) text.append(detail::formatEntry(*entry)).push_back('\n');
+  return text;
+}
+
 }  // namespace
 
 std::string_view Row::className() const {
@@ -149,9 +155,15 @@ std::string CacheFile::text(std::span<const Row* const> chosen, CacheFormat as) 
   entries.reserve(chosen.size());
   for (const Row* row : chosen) entries.push_back(&row->entry);
   std::stable_sort(entries.begin(), entries.end(), [](const auto* a, const auto* b) { return a->key < b->key; });
-  if (as == CacheFormat::quda) return detail::formatQudaCache(layout.value_or(detail::QudaLayout::standard()), entries);
-  std::string result = headerOf(*this) + '\n';
-  for (const detail::Entry* entry : entries) result.append(detail::formatEntry(*entry)).push_back('\n');
+  std::string result = as == CacheFormat::quda
+                           ? detail::formatQudaCache(layout.value_or(detail::QudaLayout::standard()), entries)
+                           : jsonLines(*this, entries);
+  // Escapes and defaults can lengthen a line that was within the limit when it was read.
+  detail::forEachLine(result, "the output", [](std::size_t, std::string_view line) {
+    if (line.size() <= detail::maxLineBytes) return;
+    throw Error(fmt::format("the line that starts '{}' would be longer than the limit of {} MiB",
+                            detail::printable(line.substr(0, 60)), detail::maxLineBytes >> 20U));
+  });
   return result;
 }
 

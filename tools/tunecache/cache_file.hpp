@@ -63,7 +63,8 @@ struct CacheFile {
   const Row* find(const detail::EntryKey& key) const;
   std::vector<const Row*> allRows() const;
 
-  /// A file with this one's header and the chosen rows, which may come from any cache, sorted.
+  /// A file with this one's header and the chosen rows, which may come from any cache, sorted. Throws `Error` if a
+  /// line of it would be too long to read back.
   std::string text(std::span<const Row* const> chosen, CacheFormat as) const;
 };
 

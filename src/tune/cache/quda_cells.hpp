@@ -8,7 +8,8 @@
 
 #include <fmt/core.h>
 
-#include "tune/cache/entry.hpp"
+#include "tune/cache/format.hpp"
+#include "tune/text.hpp"
 
 /// What the reader and the writer of QUDA's rows must agree on.
 namespace reprotune::detail::quda {
@@ -20,6 +21,12 @@ constexpr std::string_view ownEntryMark = "; reprotune entry ";
 // Members of `Entry::extra`.
 constexpr const char* commentField = "quda_comment";
 constexpr const char* timeField = "quda_time";
+
+inline bool startsWithWord(std::string_view line, std::string_view word) {
+  line = stripped(line);
+  if (line.starts_with('"')) line.remove_prefix(1);
+  return equalsIgnoringCase(line.substr(0, line.find_first_of(" \t\r\n\"")), word);
+}
 
 template <class Number>
 std::optional<Number> toNumber(std::string_view text) {

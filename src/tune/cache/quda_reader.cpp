@@ -42,12 +42,6 @@ Cells splitCells(std::string_view line, bool atTabs) {
   return cells;
 }
 
-bool startsWithWord(std::string_view line, std::string_view word) {
-  line = stripped(line);
-  if (line.starts_with('"')) line.remove_prefix(1);
-  return equalsIgnoringCase(line.substr(0, line.find_first_of(" \t\r\n\"")), word);
-}
-
 template <class Number>
 Number cellNumber(std::string_view cell, std::string_view column) {
   const std::optional<Number> number = toNumber<Number>(cell);
@@ -91,10 +85,12 @@ void readColumns(std::string_view line, QudaLayout& layout) {
     throw Error(fmt::format("the columns must start with {}", fmt::join(commonColumns, " ")));
   }
   for (const std::string_view name : names) {
-    if (printable(name) != name) throw Error(fmt::format("'{}' is no name for a column", printable(name)));
+    if (printable(name) == name && !name.starts_with('"')) continue;
+    throw Error(fmt::format("'{}' is no name for a column", printable(name)));
   }
   layout.knobs.assign(names.begin() + commonColumns.size(), names.end());
   layout.alignsVolume = line.starts_with(' ');
+  std::copy(commonColumns.begin(), commonColumns.end(), names.begin());  // As they will be written.
   std::sort(names.begin(), names.end());
   if (std::adjacent_find(names.begin(), names.end()) != names.end()) throw Error("a column is named twice");
 }

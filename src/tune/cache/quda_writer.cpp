@@ -16,20 +16,31 @@ namespace {
 
 using namespace quda;
 
+/// Whether the text comes back as it is from between two tabs.
+bool isCell(std::string_view text) {
+  return text == stripped(text) && text.find_first_of("\t\n") == std::string_view::npos && !text.starts_with('"') &&
+         !text.starts_with('#');
+}
+
+/// Whether a row that starts with this cell would be taken for one of the lines above the rows.
+bool startsHeading(std::string_view cell) {
+  return startsWithWord(cell, "tunecache") || startsWithWord(cell, "volume");
+}
+
 /// Our keys may hold anything, but a cell is one word.
 std::string asWord(std::string_view text) {
   std::string word = printable(text);
   std::replace_if(
       word.begin(), word.end(), [](char c) { return c == ' ' || c == '#' || c == '"'; }, '_');
-  return word.empty() ? "-" : word;
+  return word.empty() || !isCell(word) || startsHeading(word) ? '-' + word : word;
 }
 
-/// Whether the entry is a row of QUDA's, and no edit has given it a key that a row cannot hold.
+/// Whether the entry is one of QUDA's, and a row of QUDA's can hold its key and its comment.
 bool isQudaRow(const Entry& entry) {
   const EntryKey& key = entry.key;
-  const auto isCell = [](const std::string& text) { return text.find_first_of("\t\n") == std::string::npos; };
   return isFromQuda(entry) && key == EntryKey{key.name, key.volume, key.aux, "", ""} && !key.name.empty() &&
-         !key.volume.empty() && isCell(key.name) && isCell(key.volume) && isCell(key.aux);
+         !key.volume.empty() && isCell(key.name) && isCell(key.volume) && isCell(key.aux) &&
+         !startsHeading(key.volume) && entry.extra.find(ownEntryMark) == std::string::npos;
 }
 
 std::string knobCells(const Entry& entry, const QudaLayout& layout) {

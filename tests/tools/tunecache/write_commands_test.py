@@ -127,6 +127,16 @@ class Convert(FileCommandTest):
         self.tunecache("convert", "c.tsv", "back.jsonl")
         self.assertEqual(self.result("diff", original, "back.jsonl"), {"added": [], "removed": [], "changed": []})
 
+    def test_writes_no_line_that_is_too_long_to_read(self):
+        cases = (
+            (self.write("row.tsv", QUDA_HEAD, quda_row("\\" * 600_000)), "out.jsonl"),
+            (self.write("title.tsv", QUDA_HEAD.replace("sm_61", "x" * 2**20)), "out.jsonl"),
+            (self.write("key.jsonl", entry("k" * 600_000)), "out.tsv"),
+        )
+        for source, output in cases:
+            self.assertIn("limit of 1 MiB", self.tunecache("convert", source, output, status=2).stderr)
+            self.assertFalse((self.dir / output).exists())
+
     def test_replaces_a_cache_only_if_its_file_is_named(self):
         quda, live = self.write("q.tsv", QUDA_HEAD, quda_row(NORM)), self.write("live/tunecache.jsonl", entry("mine"))
         for directory in ("live", "live/"):

@@ -104,6 +104,8 @@ TEST(QudaTsv, OtherFilesAreRefused) {
   EXPECT_THAT([] { QudaFile{timedRows}; }, throwsWith<Error>("q.tsv: no line names the columns"));
   EXPECT_THAT([] { QudaFile{replaced(qudaHead(""), "grid.y", "y")}; }, throwsWith<Error>("q.tsv:3: the columns must"));
   EXPECT_THAT([] { QudaFile{qudaHead("aux.\x9c|")}; }, throwsWith<Error>("q.tsv:3: 'aux.\\x9c' is no name"));
+  EXPECT_THAT([] { QudaFile{qudaHead(R"(""#a""|)")}; }, throwsWith<Error>(R"(q.tsv:3: '"#a"' is no name)"));
+  EXPECT_THAT([] { QudaFile{replaced(qudaHead("aux|"), "name\taux", "name\tauX")}; }, throwsWith<Error>("named twice"));
   EXPECT_THAT([] { QudaFile{"profile\t0.9.1\n"}; }, throwsWith<Error>("q.tsv:1: this is a profile"));
 }
 
@@ -113,6 +115,26 @@ TEST(QudaTsv, OurOwnEntriesComeBackWhole) {
   entry.candidate.knobs = {{"load", "wide"}};
   const std::string text = formatQudaCache(QudaLayout::standard(), std::vector<const Entry*>{&entry});
   EXPECT_EQ(formatEntry(QudaFile(text).entries.at(0)), formatEntry(entry));
+}
+
+TEST(QudaTsv, TextsThatLookLikeItsSyntaxComeBack) {
+  const Entry quda = QudaFile(qudaHead("") + tabbed("8|k|tunecache|32|1|1|1|1|1|0|# c\n")).entries.at(0);
+  std::vector<Entry> entries{quda};
+  entries[0].extra = R"({"quda_comment":"# c; reprotune entry x"})";
+  for (const Entry& base : {quda, sampleEntry("k")}) {
+    for (const auto field : {&EntryKey::volume, &EntryKey::name, &EntryKey::aux}) {
+      for (const char* text : {"Volume", "tunecache 1", "tunecache", "\"a\"", " a", "a\r", "#a", "\xef\xbb\xbf", ""}) {
+        entries.emplace_back(base).key.*field = text;
+      }
+    }
+  }
+  QudaFile file(qudaHead(""));
+  for (const Entry& entry : entries) {
+    file.entries = {entry};
+    const QudaFile again(file.written());
+    ASSERT_EQ(again.entries.size(), 1U) << file.written();
+    EXPECT_EQ(formatEntry(again.entries[0]), formatEntry(entry));
+  }
 }
 
 TEST(QudaTsv, AKnobIsNeitherDroppedNorMadeUp) {
