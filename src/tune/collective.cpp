@@ -36,7 +36,7 @@ class CollectiveMiss {
  public:
   CollectiveMiss(const Services& services, Team& team, Tunable& kernel, const LaunchId& id, const EntryKey& key,
                  const LaunchOptions& options)
-      : services_(services), team_(team), kernel_(kernel), options_(options) {
+      : services_(services), team_(team), stream_(options.stream) {
     const std::string leadersKey = team.share(0, [&] { return formatKey(key); });
     team.attempt([&] {
       if (formatKey(key) != leadersKey) {
@@ -119,24 +119,16 @@ class CollectiveMiss {
   /// If so, every rank's stream is drained.
   bool allCanTune() {
     bool can = false;
-    team_.attempt([&] {
-      can = !options_.pinOnMiss && !services_.backend.isCapturing(options_.stream) &&
-            (!isIsolated() || kernel_.numerics() == Numerics::invariant);
-    });
+    team_.attempt([&] { can = miss_->canTune(); });
     if (team_.any(!can)) return false;
-    team_.attempt([&] { services_.backend.synchronize(options_.stream); });
+    team_.attempt([&] { services_.backend.synchronize(stream_); });
     team_.check();
     return true;
   }
 
   TuningOutcome tune() {
     try {
-      const TrialScope trial;
-      TuningOutcome outcome = tuneTogether({kernel_, miss_->key(), miss_->space(), options_.stream, services_.backend,
-                                            services_.settings, services_.log},
-                                           team_);
-      if (!isIsolated() || outcome.numerics == Numerics::invariant) return outcome;
-      return {miss_->space().defaultCandidate(), outcome.numerics, true, outcome.finding};
+      return miss_->search([&](const TuningTask& task) { return tuneTogether(task, team_); });
     } catch (...) {
       if (team_.leads()) services_.agreement.abandon(miss_->key());
       throw;
@@ -160,12 +152,9 @@ class CollectiveMiss {
     return {decision, offer.source};
   }
 
-  bool isIsolated() const { return services_.agreement.transport() == Transport::isolated; }
-
   const Services& services_;
   Team& team_;
-  Tunable& kernel_;
-  LaunchOptions options_;
+  Stream stream_;
   std::optional<Miss> miss_;
   bool replacing_ = false;
 };

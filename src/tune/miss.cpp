@@ -76,16 +76,16 @@ Resolved Miss::resolve() {
   if (const auto known = decidedHere()) return *known;
   const Entry* entry = refused_ == nullptr ? cached() : nullptr;
   const bool commits = entry == nullptr && services_.settings.commits();
-  const bool canTune = commits && !options_.pinOnMiss && !services_.backend.isCapturing(options_.stream);
+  const bool tunes = commits && canTune();
   // The stream is drained before the turn is taken: its work may wait for another thread that wants this key.
-  if (canTune) services_.backend.synchronize(options_.stream);
+  if (tunes) services_.backend.synchronize(options_.stream);
 
   const auto start = std::chrono::steady_clock::now();
   const Ledger::Turn turn(services_.ledger, key_);
   if (const auto known = decidedHere()) return {known->decision, commits ? Source::adopted : Source::cached};
   if (entry != nullptr) return settle(*entry, Source::cached);
   if (!commits) return fallBack();
-  const Resolved resolved = agree(canTune);
+  const Resolved resolved = agree(tunes);
   if (!TrialScope::active()) services_.ledger.addTuningTime(secondsAfter(start));
   return resolved;
 }
@@ -154,10 +154,25 @@ Resolved Miss::fallBack() {
   return settle(proposal(pinnedDefault(), 0), Source::defaults);
 }
 
-Resolved Miss::agree(bool canTune) {
+/// Isolated ranks cannot learn each other's winners, so they may only differ where the bits do not.
+bool Miss::mayUseWinner(Numerics numerics) const {
+  return services_.agreement.transport() != Transport::isolated || numerics == Numerics::invariant;
+}
+
+bool Miss::canTune() const {
+  return !options_.pinOnMiss && !services_.backend.isCapturing(options_.stream) && mayUseWinner(kernel_.numerics());
+}
+
+TuningOutcome Miss::search(FunctionRef<TuningOutcome(const TuningTask&)> tune, std::optional<Candidate> hint) const {
+  const TrialScope trial;
+  TuningOutcome outcome = tune(
+      {kernel_, key_, space_, options_.stream, services_.backend, services_.settings, services_.log, std::move(hint)});
+  if (mayUseWinner(outcome.numerics)) return outcome;
+  return {space_.defaultCandidate(), outcome.numerics, true, outcome.finding};
+}
+
+Resolved Miss::agree(bool tunes) {
   Agreement& agreement = services_.agreement;
-  const bool tunes =
-      canTune && (agreement.transport() != Transport::isolated || kernel_.numerics() == Numerics::invariant);
   for (int attempt = 0; attempt <= maxReplacements; ++attempt) {
     if (const std::optional<Entry> decided = tunes ? agreement.claim(key_, generation_) : std::nullopt) {
       if (accept(*decided)) return settle(*decided, Source::adopted);
@@ -177,13 +192,8 @@ Resolved Miss::agree(bool canTune) {
 Entry Miss::tuneAsLeader() {
   try {
     const auto start = std::chrono::steady_clock::now();
-    const TrialScope trial;
-    TuningOutcome outcome = tuneKernel({kernel_, key_, space_, options_.stream, services_.backend, services_.settings,
-                                        services_.log, nearestSize(relatives(), key_)});
-    if (services_.agreement.transport() == Transport::isolated && outcome.numerics != Numerics::invariant) {
-      // Its bits depend on the winner after all, and other ranks cannot learn ours.
-      outcome = {space_.defaultCandidate(), outcome.numerics, true, outcome.finding};
-    }
+    const auto alone = [](const TuningTask& task) { return tuneKernel(task); };
+    const TuningOutcome outcome = search(alone, nearestSize(relatives(), key_));
     return proposal(outcome, secondsAfter(start));
   } catch (...) {
     services_.agreement.abandon(key_);

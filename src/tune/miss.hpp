@@ -67,13 +67,18 @@ class Miss {
   void warnOfChange() const;
   /// Where nothing may be committed: the default, or under `OnMiss::error` an exception.
   Resolved fallBack();
+  /// Whether this rank can time candidates now, and may use the winner.
+  bool canTune() const;
+  /// What `tune` finds; but the pinned default, if the kernel proves to be one whose winner this rank may not use.
+  TuningOutcome search(FunctionRef<TuningOutcome(const TuningTask&)> tune, std::optional<Candidate> hint = {}) const;
   TuningOutcome pinnedDefault() const;
   Entry proposal(const TuningOutcome& outcome, double tuningSeconds) const;
   Resolved settle(const Entry& entry, Source source);
 
  private:
   std::optional<Resolved> decidedHere() const;
-  Resolved agree(bool canTune);
+  bool mayUseWinner(Numerics numerics) const;
+  Resolved agree(bool tunes);
   Entry tuneAsLeader();
   std::vector<const Entry*> relatives() const;
 
