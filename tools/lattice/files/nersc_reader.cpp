@@ -59,8 +59,9 @@ class NerscHeader {
   };
 
   [[noreturn]] void failWithoutEnd() const {
-    if (file_.size() <= mostHeaderBytes) file_.fail("the file is truncated or corrupt: it has no line END_HEADER");
-    file_.fail(fmt::format("there is no line END_HEADER within the limit of {} MiB", mostHeaderBytes >> 20U));
+    const std::string cause = "it has no line END_HEADER that ends in LF or CRLF";
+    if (file_.size() <= mostHeaderBytes) file_.fail("the file is truncated or corrupt: " + cause);
+    file_.fail(fmt::format("{}, within the limit of {} MiB", cause, mostHeaderBytes >> 20U));
   }
 
   const InputFile& file_;
