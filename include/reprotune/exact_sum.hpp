@@ -21,6 +21,9 @@ class ExactSum {
   /// Much faster than a loop: it uses the processor's vector instructions.
   void add(std::span<const double> terms);
   void merge(const ExactSum& other);
+  /// Takes away the other's terms, so that a small difference of large sums is rounded only once. Unless `other` is
+  /// empty, a total of zero is then +0.
+  void subtract(const ExactSum& other);
 
   /// The total, rounded once, to nearest even, straight to `Float`: double, float, `Half` or `BFloat16`.
   template <class Float = double>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include <reprotune/detail/functor.hpp>
 #include <reprotune/host.hpp>
@@ -33,17 +34,17 @@ constexpr int mapBatch = batchOf<F>(!HasLoad<F>                ? 1
 
 inline namespace REPROTUNE_DRIVERS {
 
-/// The space that `forEach` tunes. Add knobs to it for a launch of your own that calls `runForEach`.
+/// The space that `forEach` tunes, for a launch of your own that calls `runForEach`.
 template <class F>
 TuneSpace forEachSpace(const Queue& queue, std::size_t n) {
   return detail::invariantSpace(queue, (n + detail::mapBatch<F> - 1) / detail::mapBatch<F>, 1U << 20U);
 }
 
-/// One launch, with parameters from that space.
+/// One launch, with parameters from that space. The host gives more threads to elements of many operations.
 template <class F>
-void runForEach(const Queue& queue, const TuneParam& param, std::size_t n, const F& functor) {
+void runForEach(const Queue& queue, const TuneParam& param, std::size_t n, const F& functor, double flopsEach = 0) {
   if (queue.onHost()) {
-    parallelFor(n, detail::hostWorkers(param, n), [&](std::size_t begin, std::size_t end) {
+    parallelFor(n, detail::hostWorkers(param, n, flopsEach), [&](std::size_t begin, std::size_t end) {
       const F local = functor;  // Its pointers can then stay in registers across the stores.
       for (std::size_t i = begin; i < end; ++i) detail::callElement(local, i);
     });
@@ -56,15 +57,27 @@ void runForEach(const Queue& queue, const TuneParam& param, std::size_t n, const
 #endif
 }
 
+/// `forEach` for a functor with knobs of its own, which must not change its results. `addKnobs(TuneSpace&)` adds them
+/// to the space, and `make(const TuneParam&)` returns the functor.
+template <class AddKnobs, class Make>
+void forEachWithKnobs(Queue& queue, const FunctorInfo& info, std::size_t n, const AddKnobs& addKnobs, const Make& make,
+                      const KernelOptions& options = {}) {
+  if (n == 0) return;
+  const auto space = [&] {
+    TuneSpace shapes = forEachSpace<std::decay_t<decltype(make(TuneParam()))>>(queue, n);
+    addKnobs(shapes);
+    return shapes;
+  };
+  const auto apply = [&](const TuneParam& param) { runForEach(queue, param, n, make(param), info.flopsEach); };
+  detail::launchDriven(queue, {info, n, space, apply}, options);
+}
+
 /// Calls the functor for each i in [0, n), on the queue's stream.
 template <class F>
 void forEach(Queue& queue, const FunctorInfo& info, std::size_t n, const F& functor,
              const KernelOptions& options = {}) {
-  if (n == 0) return;
-  detail::launchDriven(queue,
-                       {info, n, [&] { return forEachSpace<F>(queue, n); },
-                        [&](const TuneParam& param) { runForEach(queue, param, n, functor); }},
-                       options);
+  forEachWithKnobs(
+      queue, info, n, [](TuneSpace&) {}, [&](const TuneParam&) -> const F& { return functor; }, options);
 }
 
 }  // namespace REPROTUNE_DRIVERS

@@ -53,8 +53,9 @@ TuneSpace invariantSpace(const Queue& queue, std::size_t tasks, unsigned maxBloc
   return TuneSpace().blocks({256, 64, 128, 512, 1024}).anyGrid(tasks, maxBlocks);
 }
 
-unsigned hostWorkers(const TuneParam& param, std::size_t elements) {
-  constexpr std::size_t leastEach = 4096;  // Waking a thread takes longer than fewer elements do.
+unsigned hostWorkers(const TuneParam& param, std::size_t elements, double flopsEach) {
+  // Waking a thread takes longer than 4096 light elements do, or 2^18 operations.
+  const auto leastEach = static_cast<std::size_t>(flopsEach > 64 ? std::max(0x1p18 / flopsEach, 1.0) : 4096);
   return static_cast<unsigned>(std::min<std::size_t>(param.grid.x, elements / leastEach + 1));
 }
 

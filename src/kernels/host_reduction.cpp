@@ -34,7 +34,8 @@ double foldThreads(double* threads, std::size_t count) {
 void exactSumsOnHost(const Reduction& reduction, const TuneParam& param, ExactSum* results) {
   std::fill_n(results, reduction.sums, ExactSum());
   std::mutex merging;
-  parallelFor(reduction.elements, hostWorkers(param, reduction.elements), [&](std::size_t begin, std::size_t end) {
+  const unsigned workers = hostWorkers(param, reduction.elements, reduction.info.flopsEach);
+  parallelFor(reduction.elements, workers, [&](std::size_t begin, std::size_t end) {
     std::array<ExactSum, maxSums> own;
     ChunkValues buffer;
     for (std::size_t first = begin; first < end; first += termChunk) {
@@ -49,7 +50,7 @@ void exactSumsOnHost(const Reduction& reduction, const TuneParam& param, ExactSu
 
 void treeSumsOnHost(const Reduction& reduction, const TuneParam& param, double* partials, double* results) {
   const std::size_t threads = param.block.x, blocks = param.grid.x, n = reduction.elements;
-  parallelFor(blocks, hostWorkers(param, n), [&](std::size_t begin, std::size_t end) {
+  parallelFor(blocks, hostWorkers(param, n, reduction.info.flopsEach), [&](std::size_t begin, std::size_t end) {
     ChunkValues own, buffer;
     for (std::size_t block = begin; block < end; ++block) {
       for (int s = 0; s < reduction.sums; ++s) std::fill_n(&own[s * termChunk], threads, -0.0);

@@ -79,7 +79,7 @@ void launchDriven(Queue& queue, const DrivenLaunch& launch, const KernelOptions&
 TuneSpace invariantSpace(const Queue& queue, std::size_t tasks, unsigned maxBlocks);
 
 /// How many host threads share `elements` under these parameters.
-unsigned hostWorkers(const TuneParam& param, std::size_t elements);
+unsigned hostWorkers(const TuneParam& param, std::size_t elements, double flopsEach = 0);
 
 [[noreturn]] void throwNotCompiledForCuda();
 
