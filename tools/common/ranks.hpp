@@ -44,6 +44,11 @@ class Ranks {
   /// Wraps modulo 2^64.
   std::int64_t sum(std::int64_t value) const;
   double max(double value) const;
+  /// Gives every rank the value of rank 0, which is plain data.
+  template <class T>
+  void broadcast(T& value) const {
+    if (communicator() != nullptr) communicator()->broadcast(std::as_writable_bytes(std::span(&value, 1)), 0);
+  }
   /// The text of the first rank that has any.
   std::string firstText(const std::string& text) const;
   /// Runs `work` on rank 0 alone. If it throws, so do all ranks.

@@ -51,6 +51,9 @@ class Monitor {
   /// Where this cycle ends.
   double target() const { return target_; }
   std::int64_t iterations() const { return iterations_; }
+  std::int64_t iterationsLeft() const { return controls_.maxIterations - iterations_; }
+  /// The latest residual, true or by the recurrence.
+  double estimate() const { return estimate_; }
 
  private:
   bool metTarget() const { return !(estimate_ > target_); }

@@ -24,13 +24,13 @@ struct ShiftTrack {
   bool done = false;
 };
 
-/// CG on `system`, without a preconditioner, whose one Krylov space serves all the tracks.
+/// CG on `system`, without a preconditioner, whose one Krylov space serves all the tracks. Returns its iterations.
 template <class Vector, class Scalar>
-void advanceTogether(System<Vector, Scalar>& system, const Vector& b, std::vector<ShiftTrack<Vector>>& tracks,
-                     const Controls& controls, std::int64_t& iterations) {
+std::int64_t advanceTogether(System<Vector, Scalar>& system, const Vector& b, std::vector<ShiftTrack<Vector>>& tracks,
+                             const Controls& controls) {
   double norm2 = system.norm2(b);
   Monitor monitor(controls, norm2);
-  if (monitor.judge(norm2)) return;
+  if (monitor.judge(norm2)) return 0;
   Vector r = system.makeVector();
   Vector p = system.makeVector();
   Vector q = system.makeVector();
@@ -55,35 +55,38 @@ void advanceTogether(System<Vector, Scalar>& system, const Vector& b, std::vecto
     lastBetaOverAlpha = beta / alpha;
     monitor.record(norm2 = next);
   }
-  iterations = monitor.iterations();
+  return monitor.iterations();
 }
 
 }  // namespace detail
 
+/// The first phase of `multishift`: all shifts advance together, for one application of the operator an iteration.
+/// Returns the iterations spent, which are at most half of those allowed. No true residual is checked.
+template <class Vector, class Scalar>
+std::int64_t advanceShifts(System<Vector, Scalar>& system, FunctionRef<void(double)> setShift,
+                           std::span<const double> shifts, const Vector& b, std::vector<Vector>& x, Controls controls) {
+  if (shifts.empty()) return 0;
+  const double least = *std::min_element(shifts.begin(), shifts.end());
+  std::vector<detail::ShiftTrack<Vector>> tracks;
+  for (std::size_t i = 0; i < shifts.size(); ++i) {
+    tracks.push_back({shifts[i] - least, x[i], system.makeVector()});
+    system.copy(b, tracks.back().p);
+  }
+  controls.maxIterations -= controls.maxIterations / 2;
+  setShift(least);
+  return detail::advanceTogether(system, b, tracks, controls);
+}
+
 /// Solves (A + shifts[i]) x[i] = b for all i, where each of those operators is Hermitian positive definite.
 /// `setShift(s)` makes `system` stand for A + s. The x hold zeros at first.
 ///
-/// All shifts first advance together, for one application of the operator an iteration. Ordinary CG then finishes each
-/// whose true residual is still too large. It may have a preconditioner, so half of the iterations are kept for it.
-/// Each result counts all the iterations up to its own end.
+/// After `advanceShifts`, ordinary CG finishes each whose true residual is still too large. It may have a
+/// preconditioner, so half of the iterations are kept for it. Each result counts all the iterations up to its own end.
 template <class Vector, class Scalar>
 std::vector<Result> multishift(System<Vector, Scalar>& system, FunctionRef<void(double)> setShift,
                                std::span<const double> shifts, const Vector& b, std::vector<Vector>& x,
                                const Controls& controls) {
-  if (shifts.empty()) return {};
-  std::int64_t iterations = 0;
-  {
-    const double least = *std::min_element(shifts.begin(), shifts.end());
-    std::vector<detail::ShiftTrack<Vector>> tracks;
-    for (std::size_t i = 0; i < shifts.size(); ++i) {
-      tracks.push_back({shifts[i] - least, x[i], system.makeVector()});
-      system.copy(b, tracks.back().p);
-    }
-    Controls shared = controls;
-    shared.maxIterations -= controls.maxIterations / 2;
-    setShift(least);
-    detail::advanceTogether(system, b, tracks, shared, iterations);
-  }
+  std::int64_t iterations = advanceShifts(system, setShift, shifts, b, x, controls);
   std::vector<Result> results;
   for (std::size_t i = 0; i < shifts.size(); ++i) {
     setShift(shifts[i]);

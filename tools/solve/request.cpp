@@ -1,30 +1,17 @@
 #include "solve/request.hpp"
 
 #include <cmath>
-#include <cstdlib>
 #include <filesystem>
 
-#include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include "common/validators.hpp"
 #include "solve/poisson.hpp"
 
 namespace reprotune::solve {
 namespace {
 
-/// Takes "1e6" too, and reads "064" in decimal, where CLI11 would read it in octal.
-CLI::Validator wholeNumber(std::int64_t least, std::int64_t most) {
-  const auto rewrite = [=](std::string& text) {
-    char* end = nullptr;
-    const double value = std::strtod(text.c_str(), &end);
-    if (text.empty() || *end != 0 || value != std::trunc(value) || value < least || value > most) {
-      return fmt::format("{} is not a whole number from {} to {}", text, least, most);
-    }
-    text = std::to_string(static_cast<std::int64_t>(value));
-    return std::string();
-  };
-  return {rewrite, ""};
-}
+using tools::wholeNumber;
 
 void requireSolver(const Request& request, const CLI::Option& option, const std::string& solver) {
   if (option && request.solver != solver) throw CLI::ValidationError(option.get_name(), "needs --solver " + solver);
