@@ -1,0 +1,112 @@
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "common/output_file.hpp"
+#include "lattice/commands/run.hpp"
+#include "lattice/fields/transfer.hpp"
+#include "lattice/gauge/gauge.hpp"
+
+namespace reprotune::lattice {
+namespace {
+
+/// Fills the gauge field, and returns where the chain stands.
+ChainPosition startChain(Run& run) {
+  const Request& request = run.request();
+  StoredGauge* file = run.file();
+  ChainPosition position = file != nullptr && file->chain() ? *file->chain() : ChainPosition{.seed = 1};
+  position.seed = request.seed.value_or(position.seed);
+  if (request.trajectories > std::numeric_limits<std::uint32_t>::max() - position.trajectories) {
+    throw std::invalid_argument("a chain has at most 2^32 - 1 trajectories, and " + request.file + " would pass that");
+  }
+  if (file == nullptr) {
+    request.startsCold ? startCold(run.gauge()) : startHot(run.gauge(), position.seed);
+  } else {
+    file->load(run.gauge(), StoredGauge::Need::unitary);
+    // Others' fields may be in single precision. Our own must keep every bit.
+    if (!file->chain()) reunitarize(run.gauge());
+  }
+  return position;
+}
+
+/// x86 and the GPU give their NaNs different signs.
+double withOneNan(double value) { return std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value; }
+
+class ChainLog {
+ public:
+  explicit ChainLog(const Run& run) : run_(run) {
+    for (const char* field : {"delta_h", "delta_h_hex", "plaquette", "accepted", "iterations"}) {
+      report[field] = nlohmann::ordered_json::array();
+    }
+  }
+
+  void add(std::uint32_t number, const Trajectory& trajectory) {
+    const double deltaH = withOneNan(trajectory.deltaH);
+    report["delta_h"].push_back(deltaH);
+    report["delta_h_hex"].push_back(tools::hexFloat(deltaH));
+    report["plaquette"].push_back(trajectory.plaquette);
+    report["accepted"].push_back(trajectory.accepted);
+    report["iterations"].push_back(trajectory.iterations);
+    accepted_ += trajectory.accepted ? 1 : 0;
+    run_.showProgress(fmt::format("trajectory {:<6} delta H {:+.9e} {:<24} plaquette {:.12f}  {}", number, deltaH,
+                                  "(" + tools::hexFloat(deltaH) + ")", trajectory.plaquette,
+                                  trajectory.accepted ? "accepted" : "rejected"));
+  }
+
+  void summarize() {
+    const std::size_t count = report["accepted"].size();
+    if (count == 0) return;
+    report["acceptance"] = static_cast<double>(accepted_) / static_cast<double>(count);
+    run_.print(fmt::format("accepted    {} of {}", accepted_, count));
+    if (accepted_ == 0 && count >= 10)
+      run_.say("no trajectory was accepted; take more --steps, or start with --warmup");
+  }
+
+  nlohmann::ordered_json report;
+
+ private:
+  const Run& run_;
+  std::size_t accepted_ = 0;
+};
+
+}  // namespace
+
+int runHmc(Run& run) {
+  const Request& request = run.request();
+  const bool saves = !request.saveFile.empty();
+  if (saves) run.ranks().onRoot([&] { tools::OutputFile::probe(request.saveFile); });
+  Hmc hmc(run.gauge(), request.hmc);
+  ChainPosition position = startChain(run);
+
+  ChainLog log(run);
+  log.report["seed"] = position.seed;
+  log.report["first_trajectory"] = position.trajectories + std::int64_t{1};
+  int status = tools::exitSuccess;
+  try {
+    for (std::uint32_t done = 1; done <= request.trajectories; ++done) {
+      const Trajectory trajectory = hmc.advance(position);
+      log.add(++position.trajectories, trajectory);
+      const bool due = request.saveEvery != 0 && done % request.saveEvery == 0 && done < request.trajectories;
+      if (due) saveGauge(request.saveFile, run.gauge(), position);
+    }
+  } catch (const NotConverged& failure) {
+    log.report["cause"] = failure.what();
+    run.say(fmt::format("a solve of trajectory {} has not converged: {}", position.trajectories + 1, failure.what()));
+    status = tools::exitNegative;
+  }
+  if (saves) saveGauge(request.saveFile, run.gauge(), position);
+
+  const std::string digest = digestOf(run.gauge().lattice(), download(run.gauge())).hex();
+  log.summarize();
+  log.report["digest"] = digest;
+  run.print("digest      " + digest);
+  run.finish(std::move(log.report));
+  return status;
+}
+
+}  // namespace reprotune::lattice

@@ -1,0 +1,80 @@
+#include "lattice/commands/run.hpp"
+
+#include <cstdio>
+#include <stdexcept>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace reprotune::lattice {
+namespace {
+
+Coordinates extentsFor(const Request& request, const std::optional<StoredGauge>& file) {
+  if (!file) return request.extents.value();
+  if (request.extents && *request.extents != file->extents()) {
+    throw std::invalid_argument(fmt::format("{}: its lattice is {}, but --lattice is {}", request.file,
+                                            toString(file->extents()), toString(*request.extents)));
+  }
+  return file->extents();
+}
+
+void printNow(std::FILE* stream, std::string_view line) {
+  fmt::print(stream, "{}\n", line);
+  std::fflush(stream);
+}
+
+}  // namespace
+
+Run::Run(const tools::Program& program, const Request& request, tools::Ranks& ranks, Tuner& tuner)
+    : program_(program),
+      request_(request),
+      file_(request.file.empty() && request.command == Command::hmc
+                ? std::nullopt
+                : std::make_optional<StoredGauge>(request.file, ranks)),
+      queue_(tuner),
+      lattice_(queue_, ranks, Decomposition(extentsFor(request, file_), ranks.size(), request.grid)),
+      gauge_(lattice_) {}
+
+void Run::print(std::string_view line) const {
+  if (ranks().isRoot() && !program_.json()) printNow(stdout, line);
+}
+
+void Run::showProgress(std::string_view line) const {
+  if (ranks().isRoot()) printNow(program_.json() ? stderr : stdout, line);
+}
+
+void Run::say(std::string_view message) const {
+  if (ranks().isRoot()) program_.say(message);
+}
+
+void Run::finish(nlohmann::ordered_json report) {
+  Tuner& tuner = queue_.tuner();
+  const Decomposition& cut = lattice_.geometry().decomposition();
+  const std::string& device = tuner.backend().device().model;
+  const std::int64_t tuned = ranks().sum(static_cast<std::int64_t>(tuner.stats().tuned));
+  const double tuningSeconds = ranks().max(tuner.stats().tuningSeconds);
+  const double peakBytes = ranks().max(static_cast<double>(tuner.backend().peakBytes()));
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  tuner.finalize();
+
+  print(fmt::format("lattice     {} on a {} grid of ranks (transport {})", toString(cut.whole().extents),
+                    toString(cut.grid()), toString(tuner.transport())));
+  print(fmt::format("device      {}, at most {:.1f} MB a rank (determinism {})", device, peakBytes / 1e6,
+                    toString(tuner.determinism())));
+  print(fmt::format("time        {:.3f} s, of which {:.3f} s tuning {} keys", seconds, tuningSeconds, tuned));
+  if (!ranks().isRoot() || !program_.json()) return;
+  report.update({{"lattice", cut.whole().extents},
+                 {"grid", cut.grid()},
+                 {"ranks", ranks().size()},
+                 {"backend", toString(tuner.backend().kind())},
+                 {"device", device},
+                 {"determinism", toString(tuner.determinism())},
+                 {"transport", toString(tuner.transport())},
+                 {"tuned", tuned},
+                 {"tuning_seconds", tuningSeconds},
+                 {"seconds", seconds},
+                 {"peak_device_bytes", static_cast<std::int64_t>(peakBytes)}});
+  tools::printJson(report);
+}
+
+}  // namespace reprotune::lattice
