@@ -1,7 +1,7 @@
 reprotune_add_program(reprotune-bench main.cpp cache.cpp agreement.cpp hit.cpp report.cpp gpu_options.cpp host_sum.cpp
-                      scatter_options.cpp)
+                      lattice.cpp scatter_options.cpp)
 target_include_directories(reprotune-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(reprotune-bench PRIVATE tools_common reprotune::kernels)
+target_link_libraries(reprotune-bench PRIVATE lattice_qcd tools_common reprotune::kernels)
 
 if(REPROTUNE_HAS_CUDA)
   set(REPROTUNE_BENCH_CCCL "" CACHE PATH "The headers of CCCL 3.1 or later, for its gpu_to_gpu sum, if CUDA's are older")

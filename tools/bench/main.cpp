@@ -13,6 +13,7 @@ Run defineAgreement(CLI::App& command);
 Run defineCache(CLI::App& command);
 Run defineHit(CLI::App& command);
 Run defineHostSum(CLI::App& command);
+Run defineLattice(CLI::App& command);
 Run defineReductions(CLI::App& command);
 Run defineScatter(CLI::App& command);
 Run defineSegments(CLI::App& command);
@@ -36,6 +37,7 @@ constexpr Benchmark benchmarks[] = {
     {"scatter", "Scatter-add on the GPU, beside float atomics and PyTorch.", defineScatter, true},
     {"segments", "Batched sums and a maximum on the GPU, beside one sum.", defineSegments, true},
     {"cg", "An iteration of CG, beside cuSPARSE and cuBLAS.", defineCg, true},
+    {"lattice", "The Dslash beside a copy, exact sums in its solvers, and tuning a trajectory.", defineLattice, true},
     {"host-sum", "The exact sum on the host, beside a plain one.", defineHostSum, true},
     {"tuning", "The tuner's choices and cost, beside an exhaustive search and QUDA's method.", defineTuning, true},
     {"search", "The search strategy, replayed on spaces that Kernel Tuner has recorded.", defineSearch, false},

@@ -1,0 +1,136 @@
+"""reprotune-lattice hmc, as a user runs it."""
+
+import json
+import math
+import re
+
+from programs import BIN, DATA, main, needs_data, needs_mpi
+from running import EXPERIMENT, REDUCTIONS, LatticeTest, binned
+
+FERMIONS = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.5, "--steps", 2, "--tau", 0.2)
+
+# Further arguments, ΔH and the digest, from an NVIDIA H200.
+RECORDED = []
+
+
+class Physics(LatticeTest):
+    def test_strong_coupling_gives_its_series_and_exp_of_minus_delta_h_averages_one(self):
+        report = self.hmc("3x4x3x4", "--beta", 1, "--steps", 1, "--trajectories", 1000)
+        plaquette, error = binned(report["plaquette"][20:], 20)
+        self.assertAlmostEqual(plaquette, 1 / 18 + 1 / 216 - 5 / 93312, delta=4 * error)
+        self.assertLess(error, 1e-3)
+        mean, error = binned([math.exp(-change) for change in report["delta_h"][20:]], 20)
+        self.assertAlmostEqual(mean, 1, delta=4 * error)
+        self.assertTrue(0.3 < report["acceptance"] < 0.99 and error < 0.1, (report["acceptance"], error))
+
+    def test_a_rejected_trajectory_leaves_the_field_and_warmup_accepts_it(self):
+        chain = ["4x4x4x4", "--beta", 6, "--start", "cold", "--steps", 1, "--trajectories"]
+        rejected = self.hmc(*chain, 1)
+        self.assertEqual((rejected["accepted"], rejected["plaquette"]), ([False], [1]))
+        self.assertEqual(rejected["digest"], self.hmc(*chain, 0)["digest"])
+        warmed = self.hmc(*chain, 1, "--warmup", 1)
+        self.assertEqual((warmed["accepted"], warmed["delta_h"]), ([True], rejected["delta_h"]))
+
+
+class SameBits(LatticeTest):
+    def test_the_values_recorded_on_a_gpu(self):
+        for arguments, delta_h, digest in RECORDED:
+            report = self.hmc("4x4x4x8", *EXPERIMENT, *arguments)
+            self.assertEqual((report["delta_h_hex"], report["digest"]), ([delta_h], digest))
+
+    def test_cold_warm_and_shuffled_caches_agree_with_no_tuning(self):
+        chain = ["4x4x2x4", *EXPERIMENT]
+        expected = self.hmc(*chain)
+        cold, warm = (self.hmc(*chain, ENABLE_TUNING=1) for _ in range(2))
+        self.assertEqual((cold["tuned"] > 15, warm["tuned"]), (True, 0))
+        for report in (cold, warm, self.hmc(*chain, ENABLE_TUNING=1, SHUFFLE=1, RESOURCE_PATH="shuffled")):
+            self.assert_same_chain(report, expected)
+        entries = map(json.loads, (self.dir / "cache" / "tunecache.jsonl").read_text().splitlines()[1:])
+        self.assertEqual({entry["numerics"] for entry in entries}, {"invariant"})
+
+    @needs_mpi
+    def test_any_grid_of_ranks_agrees(self):
+        for extents, options, grids in [
+            ("4x4x4x8", [*FERMIONS, "--solver", "gcr"], ["1x1x1x2", "1x1x1x3", "2x1x1x2"]),
+            ("4x4x4x2", [*FERMIONS, "--precision", "mixed"], ["1x2x2x1"]),
+            ("3x2x5x4", ["--beta", 5.6, "--steps", 4], ["2x1x2x1"]),
+        ]:
+            chain = [extents, *options, "--trajectories", 1]
+            expected = self.hmc(*chain)
+            for grid in grids:
+                ranks = math.prod(map(int, grid.split("x")))
+                self.assert_same_chain(self.hmc(*chain, "--grid", grid, ranks=ranks), expected)
+
+    def test_under_replay_the_cache_sets_the_bits_and_bisect_names_the_reductions(self):
+        chain = ["4x4x4x4", *FERMIONS, "--solver", "gcr", "--trajectories", 1]
+        replay = {"ENABLE_TUNING": 1, "DETERMINISM": "replay"}
+        first, second = (self.hmc(*chain, SHUFFLE=n, RESOURCE_PATH=n, **replay) for n in (1, 2))
+        self.assertNotEqual(first["delta_h"], second["delta_h"])
+        self.assertAlmostEqual(first["delta_h"][0], second["delta_h"][0], delta=1e-9)
+        self.assert_same_chain(self.hmc(*chain, RESOURCE_PATH=1, **replay), first)
+        command = ["--match", r"delta H \S+ (\S+)", "--", BIN / "reprotune-lattice", "hmc", "--lattice", *chain]
+        guilty = json.loads(self.run_program("tunecache", "bisect", 1, 2, "--json", *command, **replay).stdout)[
+            "guilty"
+        ]
+        self.assertTrue(guilty)
+        self.assertLessEqual({entry["name"] for entry in guilty}, REDUCTIONS)
+
+
+class Chains(LatticeTest):
+    def test_a_restart_continues_bit_for_bit(self):
+        chain = ["4x2x2x4", *FERMIONS, "--trajectories"]
+        whole = self.hmc(*chain, 4, "--seed", 2**64 - 1)
+        for name in ("half.nersc", "half.lime"):
+            first = self.hmc(*chain, 2, "--seed", 2**64 - 1, "--save", name)
+            second = self.lattice("hmc", *chain[1:], 2, "--start", name, "--save", name)
+            self.assertEqual(first["delta_h_hex"] + second["delta_h_hex"], whole["delta_h_hex"])
+            self.assertEqual((second["digest"], second["first_trajectory"]), (whole["digest"], 3))
+            self.assertEqual(self.lattice("plaquette", name)["plaquette"], whole["plaquette"][-1])
+        self.assertNotEqual(self.hmc(*chain, 4, "--seed", 2**32 - 1)["digest"], whole["digest"])
+
+    @needs_mpi
+    def test_a_save_is_the_same_from_any_ranks(self):
+        chain = ["4x4x2x6", "--beta", 5.6, "--steps", 5, "--trajectories", 1, "--save"]
+        self.hmc(*chain, "one")
+        self.hmc(*chain, "four", "--grid", "2x1x1x2", ranks=4)
+        self.assertEqual((self.dir / "one").read_bytes(), (self.dir / "four").read_bytes())
+
+    @needs_data
+    def test_a_field_in_single_precision_starts_an_exact_chain(self):
+        start = ["--start", DATA / "gauge" / "milc_4x4x4x4.ildg"]
+        report = self.lattice("hmc", "--beta", 5.6, *start, "--tau", 1e-6, "--steps", 1, "--trajectories", 1)
+        self.assertLess(abs(report["delta_h"][0]), 1e-10)
+
+    def test_the_text_has_each_trajectory_with_every_bit(self):
+        chain = ["2x2x2x2", "--beta", 2, "--trajectories", 3]
+        text = self.run_program("reprotune-lattice", "hmc", "--lattice", *chain, ENABLE_TUNING=0).stdout
+        found = re.findall(r"trajectory \d +delta H \S+ \((\S+)\) +plaquette \S+ +(?:accepted|rejected)", text)
+        self.assertEqual([float.fromhex(value) for value in found], self.hmc(*chain)["delta_h"])
+
+    def test_a_failed_solve_exits_1_and_saves_the_last_whole_trajectory(self):
+        report = self.hmc("2x2x2x4", *FERMIONS, "--trajectories", 2, "--max-iter", 3, "--save", "last", status=1)
+        self.assertEqual(report["delta_h"], [])
+        self.assertIn("limit of 3 iterations", report["cause"])
+        self.assertEqual(
+            (self.dir / "last").read_bytes(), (self.dir / self.saved_field("hot", "2x2x2x4", "hot")).read_bytes()
+        )
+
+    def test_bad_requests_are_refused_before_any_work(self):
+        field = self.saved_field("field", "2x2x2x2", "cold")
+        for arguments, cause in [
+            ([], "--lattice"),
+            (["--lattice", "4x4x4"], "four whole numbers"),
+            (["--lattice", "4x4x4x0"], "four whole numbers"),
+            (["--lattice", "4096x4096x4096x4096"], "more than 2^31 sites"),
+            (["--lattice", "4x4x4x4", "--start", field], "its lattice is 2x2x2x2"),
+            (["--start", "absent"], "absent"),
+            (["--start", field, "--csw", 1], "requires --kappa"),
+            (["--start", field, "--seed", -1], "whole number"),
+            (["--start", field, "--grid", "1x1x1x2"], "takes 2 ranks"),
+            (["--start", field, "--save", "absent/field"], "absent/field"),
+        ]:
+            self.assertIn(cause, self.refused("hmc", "--beta", 6, "--trajectories", 10**9, *arguments))
+
+
+if __name__ == "__main__":
+    main()
