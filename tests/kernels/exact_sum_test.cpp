@@ -76,6 +76,26 @@ TEST(ExactSum, HasOneNormalForm) {
   }
 }
 
+TEST(ExactSum, SubtractsAsItWouldAddTheNegatedTerms) {
+  for (std::uint64_t seed = 0; seed < 64; ++seed) {
+    ExactSum difference, taken, expected;
+    for (ExactSum* sum : {&difference, &expected}) sum->add(troublesomeTerms(seed + 64, false));
+    for (const double term : troublesomeTerms(seed, seed >= 32)) {
+      taken.add(term);
+      expected.add(-term);
+    }
+    difference.subtract(taken);
+    EXPECT_EQ(hex(difference.value()), hex(expected.value() + 0.0)) << "seed " << seed;
+  }
+  ExactSum large, larger;
+  large.add(1e30);
+  larger.add({{1e30, 1e-30}});
+  larger.subtract(large);
+  EXPECT_EQ(larger.value(), 1e-30);
+  large.subtract(large);
+  EXPECT_EQ(hex(large.value()), hex(0.0));
+}
+
 TEST(ExactSum, CarriesBeforeADigitOverflows) {
   // The upper 52 bits of this term land in one digit, which 4096 of them would overflow.
   const double term = 0x1.fffffffffffffp+1;

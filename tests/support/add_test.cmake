@@ -1,5 +1,5 @@
 # Declares tests. Labels: `core` runs under all sanitizers too, `kernels` under ASan and UBSan, and `mpi` under each MPI.
-# `gpu` needs a GPU, and `full_size` takes minutes there.
+# `gpu` needs a GPU, and `full_size` takes minutes on a machine that has one.
 
 set(REPROTUNE_SHARED_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
     "Public data sets that some tests read; those tests skip without it")
@@ -13,12 +13,12 @@ set(test_environment
     PYTHONDONTWRITEBYTECODE=1)
 if(REPROTUNE_HAS_MPI)
   # Open MPI otherwise refuses root, as in a container, and more ranks than cores. Naming the transports saves the
-  # time it spends probing for networks.
+  # time it spends probing for networks, and an isolated singleton starts no daemon.
   list(APPEND test_environment REPROTUNE_TEST_MPIEXEC=${MPIEXEC_EXECUTABLE}
        OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
        OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
-       OMPI_MCA_btl_vader_single_copy_mechanism=none)
+       OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_ess_singleton_isolated=1)
 endif()
 
 add_library(test_support STATIC ${CMAKE_CURRENT_LIST_DIR}/support.cpp)

@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include <fmt/core.h>
-#include <CLI/CLI.hpp>
 
 #include <reprotune/blas.hpp>
 
@@ -26,7 +24,7 @@ using lattice::Spinor;
 /// One rank with an empty cache, and a random gauge field.
 struct HotLattice {
   explicit HotLattice(const Coordinates& extents, Determinism level = Determinism::exact)
-      : tuner({.resourcePath = "", .determinism = level}),
+      : tuner({.resourcePath = "", .determinism = level, .backend = BackendKind::cuda}),
         queue(tuner),
         sites(queue, alone, {extents, 1}),
         gauge(sites) {
@@ -144,7 +142,8 @@ void measureTrajectory(Report& report, const Coordinates& extents, bool timed) {
   report.add({name + ", once tuned", wallSeconds([&] { hmc.advance({.seed = 1, .trajectories = 1}); }), "s"});
 }
 
-void measureLattice(Report& report, int side, const Coordinates& extents) {
+void measureLattice(Report& report) {
+  constexpr Coordinates extents{24, 24, 24, 64};
   // First, so that its tuning pays for loading the kernels.
   measureTrajectory(report, extents, true);
   for (const int times : {extents[3] / 4, extents[3] * 2}) {
@@ -155,7 +154,7 @@ void measureLattice(Report& report, int side, const Coordinates& extents) {
       measureIteration(report, extents, method, precision);
     }
   }
-  HotLattice hot({side, side, side, side});
+  HotLattice hot({32, 32, 32, 32});
   const double bandwidth = copyBandwidth(hot);
   for (const int linkReals : {18, 12}) {
     measureDslash<float>(report, hot, linkReals, bandwidth);
@@ -165,13 +164,8 @@ void measureLattice(Report& report, int side, const Coordinates& extents) {
 
 }  // namespace
 
-Run defineLattice(CLI::App& command) {
-  const auto small = std::make_shared<bool>();
-  command.add_flag("--small", *small, "Take 4^4 and 4^3 x 8 for 32^4 and 24^3 x 64, and run on the host too");
-  return [small](Report& report) {
-    if (*small) return measureLattice(report, 4, {4, 4, 4, 8});
-    gpuCount() > 0 ? measureLattice(report, 32, {24, 24, 24, 64}) : report.skip("lattice", "no GPU");
-  };
+Run defineLattice(CLI::App& /*command*/) {
+  return [](Report& report) { gpuCount() > 0 ? measureLattice(report) : report.skip("lattice", "no GPU"); };
 }
 
 }  // namespace reprotune::bench

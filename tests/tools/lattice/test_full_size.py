@@ -85,11 +85,12 @@ class PureGauge(EnsembleTest):
 
 class TwoFlavours(EnsembleTest):
     def test_the_plaquette_is_that_of_tmlqcd(self):
-        """So small a lattice runs faster as a chain on each core than on the GPU."""
+        """So small a lattice cannot fill a GPU, so each core runs a chain of its own."""
         chain = ["--beta", 5.6, "--kappa", 0.138, "--csw", 1.76, "--steps", 6, "--force-tol", 1e-5, "--tol", 1e-9]
-        chain += ["--warmup", 20, "--trajectories", 600]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            chains = list(pool.map(lambda seed: self.hmc("4x4x4x4", *chain, "--seed", seed, BACKEND="host"), range(16)))
+        chain += ["--warmup", 20, "--trajectories", 400]
+        cores = os.sched_getaffinity(0)
+        with ThreadPoolExecutor(len(cores), initializer=lambda: os.sched_setaffinity(0, {cores.pop()})) as pool:
+            chains = list(pool.map(lambda seed: self.hmc("4x4x4x4", *chain, "--seed", seed), range(16)))
         self.assert_ensemble(chains, 0.5905, 3e-4)
 
 

@@ -122,6 +122,7 @@ class Chains(LatticeTest):
             (["--lattice", "4x4x4"], "four whole numbers"),
             (["--lattice", "4x4x4x0"], "four whole numbers"),
             (["--lattice", "4096x4096x4096x4096"], "more than 2^31 sites"),
+            (["--lattice", "512x256x128x128"], "needs over 3710.9 GB a rank"),
             (["--lattice", "4x4x4x4", "--start", field], "its lattice is 2x2x2x2"),
             (["--start", "absent"], "absent"),
             (["--start", field, "--csw", 1], "requires --kappa"),

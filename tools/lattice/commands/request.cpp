@@ -67,9 +67,13 @@ CLI::Option* addTolerance(CLI::App& command, const std::string& name, double& ta
   return command.add_option(name, target, help)->check(realNumber(1e-16, 0.5))->capture_default_str();
 }
 
+void addGrid(CLI::App& command, Request& request) {
+  addFour(command, "--grid", request.grid, 1, "The ranks along each axis; by default those with the least surface");
+}
+
 CLI::App& addCommand(CLI::App& app, Request& request, const std::string& name, const std::string& description) {
   CLI::App& command = *app.add_subcommand(name, description)->fallthrough();
-  addFour(command, "--grid", request.grid, 1, "The ranks along each axis; by default those with the least surface");
+  addGrid(command, request);
   return command;
 }
 
@@ -205,6 +209,7 @@ void addHmc(CLI::App& app, Request& request) {
 
 void addCommands(CLI::App& app, Request& request) {
   app.require_subcommand(1);
+  addGrid(app, request);
   addFile(addCommand(app, request, "plaquette", "Verifies a gauge file, and prints its plaquette and link trace."),
           request);
   addPropagator(app, request);

@@ -18,6 +18,20 @@ Coordinates extentsFor(const Request& request, const std::optional<StoredGauge>&
   return file->extents();
 }
 
+/// Building the geometry takes a while, so a lattice that cannot fit is refused first.
+Decomposition fitting(const Decomposition& cut, const Request& request, Backend& backend) {
+  const bool hasFermions = request.command == Command::propagator || request.hmc.fermions;
+  const std::size_t leastFields = (request.command == Command::hmc ? 3 : 1) + (hasFermions ? 2 : 0);
+  const std::size_t bytes = leastFields * realsPerSite * sizeof(double) * cut.boxOf(0).volume();
+  try {
+    const Array<std::byte> untouched(backend, bytes);
+  } catch (const OutOfMemory&) {
+    throw std::runtime_error(fmt::format("a {} lattice needs over {:.1f} GB a rank, and the device does not have that",
+                                         toString(cut.whole().extents), 1e-9 * static_cast<double>(bytes)));
+  }
+  return cut;
+}
+
 void printNow(std::FILE* stream, std::string_view line) {
   fmt::print(stream, "{}\n", line);
   std::fflush(stream);
@@ -32,7 +46,8 @@ Run::Run(const tools::Program& program, const Request& request, tools::Ranks& ra
                 ? std::nullopt
                 : std::make_optional<StoredGauge>(request.file, ranks)),
       queue_(tuner),
-      lattice_(queue_, ranks, Decomposition(extentsFor(request, file_), ranks.size(), request.grid)),
+      lattice_(queue_, ranks,
+               fitting({extentsFor(request, file_), ranks.size(), request.grid}, request, tuner.backend())),
       gauge_(lattice_) {}
 
 void Run::print(std::string_view line) const {

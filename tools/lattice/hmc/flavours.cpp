@@ -32,7 +32,7 @@ void TwoFlavours::kick(const LinkField& gauge, double time, LinkField& momenta) 
   account(solver_.invertQTwice(phi_, y_[even], x_[even], tolerances_.force));
   for (FullSpinor* field : {&x_, &y_}) {
     solver_.dirac().solveOdd((*field)[even], nullptr, (*field)[odd]);
-    (*field)[odd].refreshFaces(odd);
+    (*field)[odd].refreshFaces(odd);  // That hop has refreshed the even ones.
   }
   kickByHops(gauge, solver_.dirac().kappa(), x_, y_, time, momenta);
   if (Clover* clover = solver_.clover()) kickByClover(gauge, *clover, x_, y_, time, momenta);

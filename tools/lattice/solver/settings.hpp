@@ -20,7 +20,7 @@ struct FermionSettings {
   // For GCR.
   int restart = 16;
   Coordinates block{4, 4, 4, 4};
-  int sweeps = 3;
+  int sweeps = 2;
 };
 
 }  // namespace reprotune::lattice
