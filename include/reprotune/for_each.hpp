@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <type_traits>
 
 #include <reprotune/detail/functor.hpp>
 #include <reprotune/host.hpp>
@@ -22,6 +21,9 @@
 ///     REPROTUNE_HOST_DEVICE void operator()(std::size_t i, Loaded values) const;
 ///
 /// `static constexpr int batch` sets how many. No element may read or write what another element writes.
+///
+/// A heavy one can have `static constexpr int maxThreads`, from 256 up. It is CUDA's `__launch_bounds__`: its registers
+/// are kept few enough for a block that large, and no larger block runs.
 namespace reprotune {
 namespace detail {
 
@@ -34,7 +36,7 @@ constexpr int mapBatch = batchOf<F>(!HasLoad<F>                ? 1
 
 inline namespace REPROTUNE_DRIVERS {
 
-/// The space that `forEach` tunes, for a launch of your own that calls `runForEach`.
+/// The space that `forEach` tunes. Add knobs to it for a launch of your own that calls `runForEach`.
 template <class F>
 TuneSpace forEachSpace(const Queue& queue, std::size_t n) {
   return detail::invariantSpace(queue, (n + detail::mapBatch<F> - 1) / detail::mapBatch<F>, 1U << 20U);
@@ -57,27 +59,15 @@ void runForEach(const Queue& queue, const TuneParam& param, std::size_t n, const
 #endif
 }
 
-/// `forEach` for a functor with knobs of its own, which must not change its results. `addKnobs(TuneSpace&)` adds them
-/// to the space, and `make(const TuneParam&)` returns the functor.
-template <class AddKnobs, class Make>
-void forEachWithKnobs(Queue& queue, const FunctorInfo& info, std::size_t n, const AddKnobs& addKnobs, const Make& make,
-                      const KernelOptions& options = {}) {
-  if (n == 0) return;
-  const auto space = [&] {
-    TuneSpace shapes = forEachSpace<std::decay_t<decltype(make(TuneParam()))>>(queue, n);
-    addKnobs(shapes);
-    return shapes;
-  };
-  const auto apply = [&](const TuneParam& param) { runForEach(queue, param, n, make(param), info.flopsEach); };
-  detail::launchDriven(queue, {info, n, space, apply}, options);
-}
-
 /// Calls the functor for each i in [0, n), on the queue's stream.
 template <class F>
 void forEach(Queue& queue, const FunctorInfo& info, std::size_t n, const F& functor,
              const KernelOptions& options = {}) {
-  forEachWithKnobs(
-      queue, info, n, [](TuneSpace&) {}, [&](const TuneParam&) -> const F& { return functor; }, options);
+  if (n == 0) return;
+  detail::launchDriven(queue,
+                       {info, n, [&] { return forEachSpace<F>(queue, n); },
+                        [&](const TuneParam& param) { runForEach(queue, param, n, functor, info.flopsEach); }},
+                       options);
 }
 
 }  // namespace REPROTUNE_DRIVERS

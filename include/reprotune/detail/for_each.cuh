@@ -57,8 +57,15 @@ __device__ __forceinline__ void visitBatch(const F& functor, std::size_t first, 
   }
 }
 
+/// Zero leaves the registers to the compiler.
+template <class F>
+inline constexpr int launchBound = 0;
+template <class F>
+requires requires { F::maxThreads; }
+inline constexpr int launchBound<F> = F::maxThreads;
+
 template <int Batch, class F>
-__global__ void forEachKernel(const F functor, std::size_t n) {
+__global__ void __launch_bounds__(launchBound<F>) forEachKernel(const F functor, std::size_t n) {
   awaitStream();
   const std::size_t stride = std::size_t{gridDim.x} * blockDim.x * Batch;
   for (std::size_t first = firstOfBatch<Batch>(std::size_t{blockIdx.x} * blockDim.x + threadIdx.x); first < n;
@@ -70,6 +77,7 @@ __global__ void forEachKernel(const F functor, std::size_t n) {
 
 template <int Batch, class F>
 void launchForEach(const TuneParam& param, std::size_t n, const F& functor) {
+  static_assert(launchBound<F> == 0 || launchBound<F> >= 256, "maxThreads must allow the default block of 256");
   launchOverlapped(forEachKernel<Batch, F>, param, functor, n);
 }
 

@@ -1,7 +1,5 @@
 #include "lattice/fermion/dslash.hpp"
 
-#include <vector>
-
 #include <reprotune/for_each.hpp>
 
 #include "lattice/fermion/hop.hpp"
@@ -40,16 +38,6 @@ Stencil stencilOf(const Lattice& lattice, Parity parity) {
   return stencil;
 }
 
-/// All of y comes first: it is plain lexical order.
-std::vector<std::int64_t> patchRowsFor(const Lattice& lattice) {
-  const int extent = lattice.geometry().box().extents[1];
-  std::vector<std::int64_t> choices{extent};
-  for (const int rows : {8, 4, 2}) {
-    if (rows < extent && extent % rows == 0) choices.push_back(rows);
-  }
-  return choices;
-}
-
 template <class Real>
 const char* formOf(const HopOptions<Real>& options) {
   if (options.clover == nullptr) return options.addend == nullptr ? "H" : "x+H";
@@ -66,7 +54,7 @@ void launchHop(const Links<Real>& links, Parity parity, const Spinor<Real>& in, 
   const auto cloverFor = [&](CloverUse use) {
     return hasClover && options.cloverUse == use ? options.clover->view(parity) : In<Real>();
   };
-  Hop<Real, LinkReals> hop{
+  const Hop<Real, LinkReals> hop{
       .stencil = stencilOf(lattice, parity),
       .linksHere = links.view(parity),
       .linksThere = links.view(1 - parity),
@@ -79,17 +67,12 @@ void launchHop(const Links<Real>& links, Parity parity, const Spinor<Real>& in, 
       .sumClover = cloverFor(CloverUse::onSum),
       .upperGoesTo = options.timesGamma5 ? 1 : 0,
       .out = out.view()};
-  forEachWithKnobs(
-      lattice.queue(),
-      {.key = lattice.key("dslash", {formOf(options), {"links", LinkReals}}),
-       .writes = {out.owned()},
-       .flopsEach = dslashFlops + (hasAddend ? 48 : 0) + (hasClover ? 504 : 0),
-       .bytesEach = (8.0 * LinkReals + (hasAddend ? 72 : 48) + (hasClover ? 72 : 0)) * sizeof(Real)},
-      lattice.geometry().owned(), [&](TuneSpace& space) { space.knob("patchRows", patchRowsFor(lattice)); },
-      [&](const TuneParam& param) {
-        hop.stencil.patchRows = static_cast<Site>(param.knob("patchRows"));
-        return hop;
-      });
+  forEach(lattice.queue(),
+          {.key = lattice.key("dslash", {formOf(options), {"links", LinkReals}}),
+           .writes = {out.owned()},
+           .flopsEach = dslashFlops + (hasAddend ? 48 : 0) + (hasClover ? 504 : 0),
+           .bytesEach = (8.0 * LinkReals + (hasAddend ? 72 : 48) + (hasClover ? 72 : 0)) * sizeof(Real)},
+          lattice.geometry().owned(), hop);
 }
 
 }  // namespace

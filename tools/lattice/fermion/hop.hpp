@@ -39,9 +39,6 @@ REPROTUNE_HOST_DEVICE inline SiteSpinor<Real> timesClover(In<Real> clover, Site 
 struct Stencil {
   Site extents[4];  ///< That of x is halved.
   Site strides[4];
-  /// Threads go through x, this many rows of y, z, the rest of y, and t. A block then covers a patch of y and z, and
-  /// finds more of its neighbours in its own cache.
-  Site patchRows;
   Site parity;
   unsigned splitAxes;  ///< A bit for each.
   const Site* table;   ///< `SiteMap::neighbours`, from this parity's first site.
@@ -53,12 +50,10 @@ struct Stencil {
     bool oddX;
   };
 
-  REPROTUNE_HOST_DEVICE Place placeOf(Site thread) const {
-    const Site row = thread / extents[0], line = row / patchRows, patch = line / extents[2];
-    const Site patches = extents[1] / patchRows, t = patch / patches;
-    const Site x = thread - row * extents[0], z = line - patch * extents[2];
-    const Site y = (patch - t * patches) * patchRows + (row - line * patchRows);
-    return {x + y * strides[1] + z * strides[2] + t * strides[3], {x, y, z, t}, (y + z + t + parity) % 2 != 0};
+  REPROTUNE_HOST_DEVICE Place placeOf(Site site) const {
+    const Site row = site / extents[0], plane = row / extents[1], t = plane / extents[2];
+    const Site y = row - plane * extents[1], z = plane - t * extents[2];
+    return {site, {site - row * extents[0], y, z, t}, (y + z + t + parity) % 2 != 0};
   }
 
   /// Along x, every other step keeps the index.
@@ -86,6 +81,9 @@ struct Stencil {
 /// Hops add in a fixed order of directions, whichever of them cross to another rank.
 template <class Real, int LinkReals>
 struct Hop {
+  /// That is 128 registers in float and 255 in double: the most threads that do not spill.
+  static constexpr int maxThreads = sizeof(Real) == 4 ? 512 : 256;
+
   Stencil stencil;
   In<Real> linksHere;
   In<Real> linksThere;
@@ -130,10 +128,9 @@ struct Hop {
     return {scale * sum.upper, scale * sum.lower};
   }
 
-  REPROTUNE_HOST_DEVICE void operator()(std::size_t thread) const {
-    const Stencil::Place place = stencil.placeOf(static_cast<Site>(thread));
-    const Site site = place.site;
-    SiteSpinor<Real> sum = sumHops<0, 1, 2, 3>(place);
+  REPROTUNE_HOST_DEVICE void operator()(std::size_t i) const {
+    const auto site = static_cast<Site>(i);
+    SiteSpinor<Real> sum = sumHops<0, 1, 2, 3>(stencil.placeOf(site));
     if (addend.data != nullptr) {
       SiteSpinor<Real> term{loadOnce<6>(addend, site, 0), loadOnce<6>(addend, site, 1)};
       if (addendClover.data != nullptr) term = timesClover(addendClover, site, term);
