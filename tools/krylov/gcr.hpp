@@ -59,10 +59,15 @@ class Gcr {
     precondition_(r, next.z);
     system_.apply(next.z, next.q);
     double removed = 0;
+    Scalar product = index > 0 ? system_.dot(directions_[0].q, next.q) : 0;
     for (std::size_t i = 0; i < index; ++i) {
       const Direction& earlier = directions_[i];
-      const Scalar overlap = next.overlaps[i] = system_.dot(earlier.q, next.q) / earlier.norm2;
-      system_.axpy(-overlap, earlier.q, next.q);
+      const Scalar overlap = next.overlaps[i] = product / earlier.norm2;
+      if (i + 1 < index) {
+        product = system_.axpyDot(-overlap, earlier.q, next.q, directions_[i + 1].q);
+      } else {
+        system_.axpy(-overlap, earlier.q, next.q);
+      }
       removed += std::real(std::conj(overlap) * overlap) * earlier.norm2;
     }
     next.norm2 = system_.norm2(next.q);

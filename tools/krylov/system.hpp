@@ -45,6 +45,12 @@ class System {
     return norm2(y);
   }
 
+  /// y += a x, and returns z^H y.
+  virtual Scalar axpyDot(Scalar a, const Vector& x, Vector& y, const Vector& z) {
+    axpy(a, x, y);
+    return dot(z, y);
+  }
+
   // The three passes of a CG iteration. M is the identity, unless the last two are both overridden.
 
   /// q = A p, and returns p^H q.

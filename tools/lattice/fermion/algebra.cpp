@@ -1,5 +1,7 @@
 #include "lattice/fermion/algebra.hpp"
 
+#include <array>
+
 #include <reprotune/for_each.hpp>
 #include <reprotune/transform_reduce.hpp>
 
@@ -38,6 +40,20 @@ struct AxpyNorm2 : TwoVectors<Real> {
     const Complex<Real> updated = a * old[0] + old[1];
     this->y[i] = updated;
     return norm2(updated.template as<double>());
+  }
+};
+
+template <class Real>
+struct AxpyDot : TwoVectors<Real> {
+  const Complex<Real>* z;
+  Complex<Real> a;
+
+  REPROTUNE_HOST_DEVICE Numbers<Real, 3> load(std::size_t i) const { return {{this->x[i], this->y[i], z[i]}}; }
+  REPROTUNE_HOST_DEVICE std::array<double, 2> operator()(std::size_t i, const Numbers<Real, 3>& old) const {
+    const Complex<Real> updated = a * old[0] + old[1];
+    this->y[i] = updated;
+    const Complex<double> product = conj(old[2].template as<double>()) * updated.template as<double>();
+    return {product.re, product.im};
   }
 };
 
@@ -84,6 +100,20 @@ double axpyNorm2(std::complex<double> a, const Spinor<Real>& x, Spinor<Real>& y)
                          y.lattice().overRanks());
 }
 
+template <class Real>
+std::complex<double> axpyDot(std::complex<double> a, const Spinor<Real>& x, Spinor<Real>& y, const Spinor<Real>& z) {
+  const auto [re, im] = transformReduce(
+      y.lattice().queue(),
+      {.key = {.name = "complexAxpyDot", .aux = precisionName<Real>},
+       .updates = {y.owned()},
+       .flopsEach = 16,
+       .bytesEach = 8 * sizeof(Real),
+       .repeatable = true},
+      y.ownedSize(), AxpyDot<Real>{{x.view().data, y.view().data}, z.view().data, coefficientOf<Real>(a)},
+      y.lattice().overRanks());
+  return {re, im};
+}
+
 void gamma5(const Spinor<double>& x, Spinor<double>& y) {
   Lattice& lattice = y.lattice();
   forEach(lattice.queue(), {.key = lattice.key("gamma5"), .updates = {y.owned()}, .bytesEach = 48 * sizeof(double)},
@@ -105,5 +135,8 @@ template void axpby(std::complex<double>, const Spinor<double>&, std::complex<do
 template void axpby(std::complex<double>, const Spinor<float>&, std::complex<double>, Spinor<float>&);
 template double axpyNorm2(std::complex<double>, const Spinor<double>&, Spinor<double>&);
 template double axpyNorm2(std::complex<double>, const Spinor<float>&, Spinor<float>&);
+template std::complex<double> axpyDot(std::complex<double>, const Spinor<double>&, Spinor<double>&,
+                                      const Spinor<double>&);
+template std::complex<double> axpyDot(std::complex<double>, const Spinor<float>&, Spinor<float>&, const Spinor<float>&);
 
 }  // namespace reprotune::lattice

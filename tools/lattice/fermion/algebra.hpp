@@ -18,6 +18,10 @@ void axpby(std::complex<double> a, const Spinor<Real>& x, std::complex<double> b
 template <class Real>
 double axpyNorm2(std::complex<double> a, const Spinor<Real>& x, Spinor<Real>& y);
 
+/// A collective: y += a x, and returns z† y.
+template <class Real>
+std::complex<double> axpyDot(std::complex<double> a, const Spinor<Real>& x, Spinor<Real>& y, const Spinor<Real>& z);
+
 /// A collective: |x|^2, not yet rounded.
 template <class Real>
 ExactSum exactNorm2(const Spinor<Real>& x) {

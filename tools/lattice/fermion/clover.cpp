@@ -1,6 +1,7 @@
 #include "lattice/fermion/clover.hpp"
 
 #include <utility>
+#include <vector>
 
 #include <reprotune/for_each.hpp>
 #include <reprotune/reduce.hpp>
@@ -84,7 +85,7 @@ Clover::Clover(Lattice& lattice, double coefficient)
       planes_(lattice),
       term_(lattice),
       inverse_(lattice),
-      actions_(lattice.queue().backend(), lattice.volume()) {}
+      actions_(lattice.queue().backend(), std::vector<double>(lattice.volume())) {}
 
 void Clover::load(const LinkField& gauge) {
   Lattice& lattice = gauge.lattice();

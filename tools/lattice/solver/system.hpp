@@ -27,6 +27,9 @@ class SchurSystem : public krylov::System<Spinor<Real>, std::complex<double>> {
   void copy(const Vector& x, Vector& y) override { y.copyFrom(x); }
   void axpby(Scalar a, const Vector& x, Scalar b, Vector& y) override { lattice::axpby(a, x, b, y); }
   double axpyNorm2(Scalar a, const Vector& x, Vector& y) override { return lattice::axpyNorm2(a, x, y); }
+  Scalar axpyDot(Scalar a, const Vector& x, Vector& y, const Vector& z) override {
+    return lattice::axpyDot(a, x, y, z);
+  }
 
   Scalar dot(const Vector& x, const Vector& y) override {
     const auto numbers = [](const Vector& v) { return reinterpret_cast<const std::complex<Real>*>(v.reals()); };
