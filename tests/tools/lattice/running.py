@@ -5,9 +5,10 @@ import statistics
 
 from programs import ProgramTest
 
-EXPERIMENT = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.0, "--solver", "gcr", "--start", "hot")
-EXPERIMENT += ("--trajectories", 1, "--steps", 4, "--tau", 0.05)
-REDUCTIONS = {"complexAxpyNorm2", "complexDot", "norm2", "plaquette", "sum"}
+TRAJECTORY = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.0, "--start", "hot", "--trajectories", 1)
+TRAJECTORY += ("--steps", 4, "--tau", 0.05)
+EXPERIMENT = (*TRAJECTORY, "--solver", "gcr")
+REDUCTIONS = {"complexAxpyDot", "complexAxpyNorm2", "complexDot", "norm2", "plaquette", "sum"}
 
 
 class LatticeTest(ProgramTest):

@@ -23,27 +23,29 @@ class ExperimentTest(LatticeTest):
 
 @needs_mpi
 class Replay(ExperimentTest):
-    def test_each_tuning_has_its_own_delta_h(self):
-        found = []
-        for cache in ("first", "second"):
-            cold, warm = (
-                self.row(f"{cache} {run}", DETERMINISM="replay", RESOURCE_PATH=cache) for run in ("cold", "warm")
-            )
-            self.assert_same_chain(warm, cold)
+    def tune_until_delta_h_differs(self, most, **options):
+        """Returns the runs that tuned the caches 0, 1 and so on. Timing often picks the same shapes twice."""
+        runs = []
+        while len({run["delta_h"][0] for run in runs}) < 2:
+            self.assertLess(len(runs), most, "all these tunings gave one delta H")
+            runs.append(self.row(f"tuning {len(runs)}", RESOURCE_PATH=len(runs), DETERMINISM="replay", **options))
+        return runs
+
+    def test_tunings_differ_and_each_equals_its_rerun(self):
+        runs = self.tune_until_delta_h_differs(12)
+        for cache in (0, len(runs) - 1):
+            warm = self.row(f"rerun {cache}", RESOURCE_PATH=cache, DETERMINISM="replay")
+            self.assert_same_chain(warm, runs[cache])
             self.assertEqual(warm["tuned"], 0)
-            found.append(cold["delta_h"])
-        self.assertNotEqual(*found)
 
     def test_bisect_names_the_reductions_and_the_host_replays(self):
-        small = {"ranks": 1, "extents": "8x8x8x8", "DETERMINISM": "replay"}
-        first = self.row("first", RESOURCE_PATH=0, **small)
-        on_host = {"BACKEND": "host", "DEVICE": first["device"], "ON_MISS": "error"}
-        self.assert_same_chain(self.row("on the host", RESOURCE_PATH=0, **small, **on_host), first)
-        # Two tunings may happen to agree.
-        other = next(n for n in range(1, 9) if self.row(n, RESOURCE_PATH=n, **small)["delta_h"] != first["delta_h"])
+        small = {"ranks": 1, "extents": "8x8x8x8"}
+        runs = self.tune_until_delta_h_differs(30, **small)
+        on_host = {"BACKEND": "host", "DEVICE": runs[0]["device"], "ON_MISS": "error", "DETERMINISM": "replay"}
+        self.assert_same_chain(self.row("on the host", RESOURCE_PATH=0, **small, **on_host), runs[0])
         command = ["--match", r"delta H \S+ (\S+)", "--", BIN / "reprotune-lattice", "hmc", "--lattice", "8x8x8x8"]
-        done = self.run_program("tunecache", "bisect", 0, other, "--json", *command, *EXPERIMENT, DETERMINISM="replay")
-        result = json.loads(done.stdout)
+        bisect = ["bisect", 0, len(runs) - 1, "--json", *command, *EXPERIMENT]
+        result = json.loads(self.run_program("tunecache", *bisect, DETERMINISM="replay").stdout)
         names = [entry["name"] for entry in result["guilty"]]
         print(f"\n{result['runs']} runs name {names} of {result['differing']} entries that differ")
         self.assertTrue(names)

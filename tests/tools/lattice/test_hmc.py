@@ -5,12 +5,15 @@ import math
 import re
 
 from programs import BIN, DATA, main, needs_data, needs_mpi
-from running import EXPERIMENT, REDUCTIONS, LatticeTest, binned
+from running import EXPERIMENT, REDUCTIONS, TRAJECTORY, LatticeTest, binned
 
 FERMIONS = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.5, "--steps", 2, "--tau", 0.2)
 
 # Further arguments, ΔH and the digest, from an NVIDIA H200.
-RECORDED = []
+RECORDED = [
+    (["--solver", "gcr"], "-0x1.db83b29dd5d2cp-14", "697181dad7da416f"),
+    (["--precision", "mixed", "--links", 12], "-0x1.db8000f0fa87fp-14", "8c878dfa6627bfbd"),
+]
 
 
 class Physics(LatticeTest):
@@ -35,7 +38,7 @@ class Physics(LatticeTest):
 class SameBits(LatticeTest):
     def test_the_values_recorded_on_a_gpu(self):
         for arguments, delta_h, digest in RECORDED:
-            report = self.hmc("4x4x4x8", *EXPERIMENT, *arguments)
+            report = self.hmc("4x4x4x8", *TRAJECTORY, *arguments)
             self.assertEqual((report["delta_h_hex"], report["digest"]), ([delta_h], digest))
 
     def test_cold_warm_and_shuffled_caches_agree_with_no_tuning(self):
@@ -118,7 +121,7 @@ class Chains(LatticeTest):
     def test_bad_requests_are_refused_before_any_work(self):
         field = self.saved_field("field", "2x2x2x2", "cold")
         for arguments, cause in [
-            ([], "--lattice"),
+            (["--solver", "gcr"], "--lattice"),
             (["--lattice", "4x4x4"], "four whole numbers"),
             (["--lattice", "4x4x4x0"], "four whole numbers"),
             (["--lattice", "4096x4096x4096x4096"], "more than 2^31 sites"),
