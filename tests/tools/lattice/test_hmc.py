@@ -121,7 +121,7 @@ class Chains(LatticeTest):
     def test_bad_requests_are_refused_before_any_work(self):
         field = self.saved_field("field", "2x2x2x2", "cold")
         for arguments, cause in [
-            (["--solver", "gcr"], "--lattice"),
+            ([], "--lattice"),
             (["--lattice", "4x4x4"], "four whole numbers"),
             (["--lattice", "4x4x4x0"], "four whole numbers"),
             (["--lattice", "4096x4096x4096x4096"], "more than 2^31 sites"),
