@@ -6,6 +6,11 @@ function(reprotune_round_as_written target scope)
   target_compile_options(${target} ${scope}
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fno-fast-math;-ffp-contract=off>"
     "$<$<COMPILE_LANGUAGE:CUDA>:${device};-Xcompiler=-fno-fast-math,-ffp-contract=off>")
+  # GCC 12's vectoriser fuses complex products in spite of those, wherever -march allows it.
+  set(fuses "$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>>")
+  target_compile_options(${target} ${scope}
+    "$<$<AND:${fuses},$<COMPILE_LANGUAGE:C,CXX>>:-fno-tree-vectorize>"
+    "$<$<AND:${fuses},$<COMPILE_LANGUAGE:CUDA>>:-Xcompiler=-fno-tree-vectorize>")
 endfunction()
 
 # Warnings, sanitizers and strict arithmetic.

@@ -18,7 +18,25 @@ struct Residue {
   REPROTUNE_HOST_DEVICE double operator()(std::size_t i) const { return static_cast<int>(i % 1024); }
 };
 
+#ifdef __x86_64__
+[[gnu::target("fma")]]
+#endif
+void multiplyPairs(std::size_t n, const double* __restrict a, const double* __restrict b, double* __restrict c) {
+  for (std::size_t i = 0; i < 2 * n; i += 2) {
+    c[i] = a[i] * b[i] - a[i + 1] * b[i + 1];
+    c[i + 1] = a[i] * b[i + 1] + a[i + 1] * b[i];
+  }
+}
+
 }  // namespace
+
+bool multiplyWhereFmaExists(std::size_t n, const double* a, const double* b, double* c) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("fma") == 0) return false;
+#endif
+  multiplyPairs(n, a, b, c);
+  return true;
+}
 
 std::array<double, 3> incrementAndMoments(Queue& queue, std::size_t n, double* x) {
   return transformReduce(queue, {.key = {"moments"}, .updates = {{x, n}}}, n, IncrementAndMoments{x});

@@ -14,6 +14,14 @@ TEST(TransformReduce, GivesSeveralSumsAndUpdatesOnce) {
   }
 }
 
+TEST(StrictMath, ComplexProductsAreNotFused) {
+  // The square of x (1 + i) has the real part x x - x x, which a fused operation makes the rounding error of x x.
+  const std::vector<double> z(64, 0.1);
+  std::vector<double> square(z.size());
+  if (!multiplyWhereFmaExists(z.size() / 2, z.data(), z.data(), square.data())) GTEST_SKIP() << "no FMA here";
+  for (std::size_t i = 0; i < z.size(); i += 2) ASSERT_EQ(square[i], 0);
+}
+
 TEST(TransformReduce, CountsPastThirtyTwoBits) {
   Machine machine;
   // The host takes seconds for each length, so it checks one, and only where the library is optimised.

@@ -2,6 +2,8 @@ reprotune_add_program(reprotune-bench main.cpp cache.cpp agreement.cpp hit.cpp r
                       lattice.cpp scatter_options.cpp)
 target_include_directories(reprotune-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(reprotune-bench PRIVATE lattice_qcd tools_common reprotune::kernels)
+# The plain sum on the host is a fair baseline only in vectors.
+target_compile_options(reprotune-bench PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ftree-vectorize>)
 
 if(REPROTUNE_HAS_CUDA)
   set(REPROTUNE_BENCH_CCCL "" CACHE PATH "The headers of CCCL 3.1 or later, for its gpu_to_gpu sum, if CUDA's are older")
