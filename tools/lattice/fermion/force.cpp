@@ -125,17 +125,8 @@ struct CloverForce {
   }
 
   REPROTUNE_HOST_DEVICE void operator()(std::size_t i) const {
-    const Site site = paths.sites.site(i);
-    LATTICE_ROLLED
-    for (int mu = 0; mu < 4; ++mu) {
-      const Site ahead = paths.sites.step(site, forward(mu));
-      Matrix staples{};
-      LATTICE_ROLLED
-      for (int across = 0; across < directions; ++across) {
-        if (across / 2 != mu) staples = staples + staple(ahead, mu, across);
-      }
-      kickLink(momenta, site, mu, time, paths.links.load<9>(site, mu) * staples);
-    }
+    kickByStaples(paths, momenta, paths.sites.site(i), time,
+                  [&](Site ahead, int mu, int across) { return staple(ahead, mu, across); });
   }
 };
 

@@ -41,4 +41,21 @@ REPROTUNE_HOST_DEVICE inline void kickLink(Out<double> momenta, Site site, int m
   momenta.store(site, mu, momenta.load<9>(site, mu) + time / 2 * algebraPart(gradient));
 }
 
+/// Kicks a site's links by a gradient that is each link times its six staples. `staple(ahead, mu, across)` leads from
+/// the link's end back to its start.
+template <class Staple>
+REPROTUNE_HOST_DEVICE void kickByStaples(const Paths& paths, Out<double> momenta, Site site, double time,
+                                         const Staple& staple) {
+  LATTICE_ROLLED
+  for (int mu = 0; mu < 4; ++mu) {
+    const Site ahead = paths.sites.step(site, forward(mu));
+    Matrix staples{};
+    LATTICE_ROLLED
+    for (int across = 0; across < directions; ++across) {
+      if (across / 2 != mu) staples = staples + staple(ahead, mu, across);
+    }
+    kickLink(momenta, site, mu, time, paths.links.load<9>(site, mu) * staples);
+  }
+}
+
 }  // namespace reprotune::lattice
