@@ -9,6 +9,8 @@
 
 #include <fmt/core.h>
 
+#include "tune/cache/file.hpp"
+
 namespace reprotune::tools {
 
 namespace fs = std::filesystem;
@@ -47,8 +49,10 @@ void OutputFile::commit() {
   check(std::fflush(file_) == 0);
   if (!temporary_.empty()) check(fsync(fileno(file_)) == 0);
   check(std::fclose(std::exchange(file_, nullptr)) == 0);
-  if (!temporary_.empty()) check(std::rename(temporary_.c_str(), target_.c_str()) == 0);
+  if (temporary_.empty()) return;
+  check(std::rename(temporary_.c_str(), target_.c_str()) == 0);
   temporary_.clear();
+  detail::syncDirectoryOf(target_);
 }
 
 void OutputFile::check(bool succeeded) const {

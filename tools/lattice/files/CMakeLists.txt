@@ -2,5 +2,4 @@ find_package(ZLIB REQUIRED)
 
 reprotune_add_tool_library(lattice_files checksum.cpp ildg_reader.cpp input_file.cpp lime.cpp nersc_reader.cpp
                            reader.cpp site_layout.cpp stated.cpp writer.cpp)
-target_include_directories(lattice_files PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lattice_files PRIVATE tools_job ZLIB::ZLIB)

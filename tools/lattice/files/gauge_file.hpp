@@ -57,6 +57,8 @@ class GaugeWriter {
   /// ILDG if the name ends in .ildg or .lime, in any case, and otherwise NERSC.
   static std::unique_ptr<GaugeWriter> open(const std::filesystem::path& path, const std::array<int, 4>& extents,
                                            const GaugeAverages& averages, const ChainPosition& chain);
+  /// Throws now what `open` would throw later, so that a long run does not end in a bad path.
+  static void probe(const std::filesystem::path& path);
   virtual ~GaugeWriter() = default;
 
   /// Takes the next whole sites.

@@ -18,6 +18,11 @@ class FieldRecords {
     if (count(type) == 0) file.fail("this LIME file has no record ildg-binary-data: it is truncated, or no gauge file");
     if (count(type) > 1) file.fail(fmt::format("it has {} records {}; extract the one to read", count(type), type));
     while (records_[links_].type != type) ++links_;
+    // Writers of SciDAC's records end the message with a checksum. Others may have none, and are careless with flags.
+    if (&links() == &records_.back() && !links().endsMessage && count("scidac-private-record-xml") > 0 &&
+        count("scidac-checksum") == 0) {
+      file.fail("the file is truncated: its last LIME message ends before the record scidac-checksum");
+    }
   }
 
   const LimeRecord& links() const { return records_[links_]; }

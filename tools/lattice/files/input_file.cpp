@@ -1,33 +1,33 @@
 #include "lattice/files/input_file.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include <fmt/core.h>
 
-#include "tune/text.hpp"
+#include <reprotune/error.hpp>
+
+#include "common/text.hpp"
 
 namespace reprotune::lattice {
 
-// Without O_NONBLOCK, opening a named pipe would wait for its writer.
-InputFile::InputFile(const std::filesystem::path& path)
-    : file_(path, O_RDONLY | O_NONBLOCK), name_(detail::printable(path.native())), size_(file_.status().size) {
-  if (std::filesystem::is_directory(path)) fail("this is a directory, not a gauge file");
-  if (!std::filesystem::is_regular_file(path)) fail("this is a pipe or a device; save the field to a file first");
+InputFile::InputFile(const std::filesystem::path& path) : name_(tools::printable(path.native())) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(path, error);
+  if (error) fail("cannot open it: " + error.message());
+  if (is_directory(status)) fail("this is a directory, not a gauge file");
+  if (!is_regular_file(status)) fail("this is a pipe or a device; save the field to a file first");
+  stream_.open(path, std::ios::binary | std::ios::ate);
+  if (!stream_) fail(fmt::format("cannot open it: {}", std::strerror(errno)));
+  size_ = stream_.tellg();
 }
 
 std::string InputFile::read(std::uint64_t offset, std::size_t count) const {
   std::string bytes(count, '\0');
-  for (std::size_t done = 0; done < count;) {
-    const ssize_t got = TEMP_FAILURE_RETRY(pread(file_.descriptor(), &bytes[done], count - done, offset + done));
-    if (got < 0) throw detail::FileError("read", name_, errno);
-    if (got == 0) fail("the file was truncated while it was being read");
-    done += got;
-  }
-  return bytes;
+  if (stream_.seekg(offset).read(bytes.data(), count)) return bytes;
+  fail(stream_.eof() ? "the file was truncated while it was being read"
+                     : fmt::format("cannot read it: {}", std::strerror(errno)));
 }
 
 std::string InputFile::start(std::size_t most) const { return read(0, std::min<std::uint64_t>(most, size_)); }

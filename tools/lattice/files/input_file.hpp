@@ -3,10 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <string_view>
-
-#include "tune/cache/file.hpp"
 
 namespace reprotune::lattice {
 
@@ -27,9 +26,9 @@ class InputFile {
   [[noreturn]] void fail(std::string_view cause) const;
 
  private:
-  detail::File file_;
+  mutable std::ifstream stream_;
   std::string name_;
-  std::uint64_t size_;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace reprotune::lattice

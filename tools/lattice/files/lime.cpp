@@ -4,8 +4,10 @@
 
 #include <fmt/core.h>
 
+#include <reprotune/error.hpp>
+
+#include "common/text.hpp"
 #include "lattice/files/byte_order.hpp"
-#include "tune/text.hpp"
 
 namespace reprotune::lattice {
 namespace {
@@ -38,8 +40,10 @@ LimeRecord recordAt(const InputFile& file, std::uint64_t at) {
   if (!header.starts_with(limeMagic)) {
     file.fail(fmt::format("the file is corrupt: a LIME record should start at byte {}, but none does", at));
   }
-  LimeRecord record{std::string(detail::trimmed(header.c_str() + limeTypeAt)), at + limeHeaderBytes,
-                    loadWord<std::uint64_t>(&header[limeLengthAt], std::endian::big)};
+  LimeRecord record{std::string(tools::trimmed(header.c_str() + limeTypeAt)), at + limeHeaderBytes,
+                    loadWord<std::uint64_t>(&header[limeLengthAt], std::endian::big),
+                    (loadWord<std::uint32_t>(&header[limeMagic.size()], std::endian::big) &
+                     static_cast<std::uint32_t>(InMessage::last)) != 0};
   if (record.length > file.size() - record.offset) {
     file.fail(fmt::format("the file is truncated: the record {} should have {} bytes, but has {}",
                           quotedStart(record.type), record.length, file.size() - record.offset));
@@ -71,7 +75,7 @@ XmlRecord::XmlRecord(const InputFile& file, const LimeRecord& record)
     rest = after(rest, ">");
     if (name.empty() || name.starts_with('?')) continue;
     name.remove_prefix(name.find(':') + 1);
-    elements_.push_back({std::string(name), std::string(detail::trimmed(upTo(rest, "<")))});
+    elements_.push_back({std::string(name), std::string(tools::trimmed(upTo(rest, "<")))});
   }
 }
 
@@ -79,7 +83,7 @@ std::string_view XmlRecord::root() const { return elements_.empty() ? std::strin
 
 std::optional<Stated> XmlRecord::find(std::string_view name) const {
   for (const Element& element : elements_) {
-    if (detail::equalsIgnoringCase(element.name, name)) return Stated{place_, fmt::format("<{}>", name), element.text};
+    if (tools::equalsIgnoringCase(element.name, name)) return Stated{place_, fmt::format("<{}>", name), element.text};
   }
   return std::nullopt;
 }

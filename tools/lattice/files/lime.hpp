@@ -16,6 +16,7 @@ struct LimeRecord {
   std::string type;
   std::uint64_t offset = 0;  ///< Of the data.
   std::uint64_t length = 0;
+  bool endsMessage = false;
 };
 
 /// All records, each within the file; none if the file does not start as LIME does.

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "common/text.hpp"
 #include "lattice/files/contents.hpp"
-#include "tune/text.hpp"
 
 namespace reprotune::lattice {
 namespace {
@@ -21,12 +21,12 @@ class NerscHeader {
     for (int number = 1;; ++number) {
       const std::size_t end = text.find('\n', size_);
       if (end == std::string_view::npos) failWithoutEnd();
-      const std::string_view line = detail::trimmed(text.substr(size_, end - size_));
+      const std::string_view line = tools::trimmed(text.substr(size_, end - size_));
       size_ = end + 1;
-      if (detail::equalsIgnoringCase(line, "END_HEADER")) return;
+      if (tools::equalsIgnoringCase(line, "END_HEADER")) return;
       const std::size_t equals = line.find('=');
       if (equals == std::string_view::npos || equals + 1 == line.size()) continue;
-      lines_.push_back({number, detail::trimmed(line.substr(0, equals)), detail::trimmed(line.substr(equals + 1))});
+      lines_.push_back({number, tools::trimmed(line.substr(0, equals)), tools::trimmed(line.substr(equals + 1))});
     }
   }
 
@@ -37,7 +37,7 @@ class NerscHeader {
     const bool exact = std::any_of(lines_.begin(), lines_.end(), [&](const Line& line) { return line.key == key; });
     std::optional<Stated> found;
     for (const Line& line : lines_) {
-      if (exact ? line.key != key : !detail::equalsIgnoringCase(line.key, key)) continue;
+      if (exact ? line.key != key : !tools::equalsIgnoringCase(line.key, key)) continue;
       Stated stated{fmt::format("{}:{}", file_.name(), line.number), std::string(key), std::string(line.value)};
       if (found && !stated.is(found->text)) stated.refuse("an earlier line has " + quotedStart(found->text));
       found = std::move(stated);
@@ -73,7 +73,7 @@ bool beginsHeader(std::string_view text) {
   constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
   constexpr std::string_view begin = "BEGIN_HEADER";
   if (text.starts_with(byteOrderMark)) text.remove_prefix(byteOrderMark.size());
-  return detail::equalsIgnoringCase(detail::trimmed(text).substr(0, begin.size()), begin);
+  return tools::equalsIgnoringCase(tools::trimmed(text).substr(0, begin.size()), begin);
 }
 
 int storedRows(const Stated& datatype) {

@@ -8,7 +8,7 @@
 
 #include <reprotune/error.hpp>
 
-#include "tune/text.hpp"
+#include "common/text.hpp"
 
 namespace reprotune::lattice {
 namespace {
@@ -22,7 +22,7 @@ bool parseAll(std::string_view text, Number& number, Base... base) {
 
 }  // namespace
 
-bool Stated::is(std::string_view word) const { return detail::equalsIgnoringCase(text, word); }
+bool Stated::is(std::string_view word) const { return tools::equalsIgnoringCase(text, word); }
 
 std::uint64_t Stated::whole(std::uint64_t least, std::uint64_t most) const {
   std::uint64_t number = 0;
@@ -54,7 +54,7 @@ void Stated::refuse(std::string_view objection) const {
 
 std::string quotedStart(std::string_view text) {
   constexpr std::size_t most = 60;
-  return fmt::format("\"{}{}\"", detail::printable(text.substr(0, most)), text.size() > most ? "..." : "");
+  return fmt::format("\"{}{}\"", tools::printable(text.substr(0, most)), text.size() > most ? "..." : "");
 }
 
 }  // namespace reprotune::lattice

@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 
 #include "common/output_file.hpp"
+#include "common/text.hpp"
 #include "lattice/files/checksum.hpp"
 #include "lattice/files/gauge_file.hpp"
 #include "lattice/files/lime.hpp"
-#include "tune/text.hpp"
 
 namespace reprotune::lattice {
 namespace {
@@ -71,7 +71,7 @@ std::string ildgTail(const Checksum& sum) {
 FileFormat formatByName(const std::filesystem::path& path) {
   const std::string name = path.string();
   const std::string_view ending = std::string_view(name).substr(std::min(name.rfind('.'), name.size()));
-  const bool ildg = detail::equalsIgnoringCase(ending, ".ildg") || detail::equalsIgnoringCase(ending, ".lime");
+  const bool ildg = tools::equalsIgnoringCase(ending, ".ildg") || tools::equalsIgnoringCase(ending, ".lime");
   return ildg ? FileFormat::ildg : FileFormat::nersc;
 }
 
@@ -118,6 +118,13 @@ class SiteWriter final : public GaugeWriter {
 };
 
 }  // namespace
+
+void GaugeWriter::probe(const std::filesystem::path& path) {
+  if (std::error_code absent; formatByName(path) == FileFormat::nersc && std::filesystem::is_fifo(path, absent)) {
+    throw std::runtime_error("cannot write " + path.string() + ": only ILDG, by the ending .lime, can go into a pipe");
+  }
+  tools::OutputFile::probe(path);
+}
 
 std::unique_ptr<GaugeWriter> GaugeWriter::open(const std::filesystem::path& path, const std::array<int, 4>& extents,
                                                const GaugeAverages& averages, const ChainPosition& chain) {

@@ -79,10 +79,10 @@ TEST_P(GaugeFiles, ReplaceTheOldFileOnlyWhenComplete) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(dir_.path()), {}), 1);
 }
 
-TEST_P(GaugeFiles, RefuseEveryTruncationThatLosesLinks) {
+TEST_P(GaugeFiles, RefuseEveryTruncationThatLosesData) {
   const std::string bytes = save({1, 1, 1, 1}, randomReals(1));
-  const std::size_t endOfLinks = isNersc() ? bytes.size() : bytes.rfind("\x45\x67\x89\xab");
-  for (std::size_t size = endOfLinks - 1; size >= 12; --size) {
+  const std::size_t endOfData = isNersc() ? bytes.size() : bytes.rfind('>') + 1;
+  for (std::size_t size = endOfData - 1; size >= 12; --size) {
     std::filesystem::resize_file(path_, size);
     ASSERT_THAT([&] { GaugeReader::open(path_); }, throwsWith("truncated")) << size;
   }
