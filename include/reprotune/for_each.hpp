@@ -22,8 +22,8 @@
 ///
 /// `static constexpr int batch` sets how many. No element may read or write what another element writes.
 ///
-/// A heavy one can have `static constexpr int maxThreads`, from 256 up. It is CUDA's `__launch_bounds__`: its registers
-/// are kept few enough for a block that large, and no larger block runs.
+/// A heavy one can have `static constexpr int maxBlockThreads`, from 256 up. It is CUDA's `__launch_bounds__`: its
+/// registers are kept few enough for a block that large, and no larger block runs.
 namespace reprotune {
 namespace detail {
 

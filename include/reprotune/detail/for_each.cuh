@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
 #include <reprotune/cuda.cuh>
 #include <reprotune/detail/functor.hpp>
@@ -61,8 +62,8 @@ __device__ __forceinline__ void visitBatch(const F& functor, std::size_t first, 
 template <class F>
 inline constexpr int launchBound = 0;
 template <class F>
-requires requires { F::maxThreads; }
-inline constexpr int launchBound<F> = F::maxThreads;
+requires requires { std::integral_constant<int, F::maxBlockThreads>(); }
+inline constexpr int launchBound<F> = F::maxBlockThreads;
 
 template <int Batch, class F>
 __global__ void __launch_bounds__(launchBound<F>) forEachKernel(const F functor, std::size_t n) {
@@ -77,7 +78,7 @@ __global__ void __launch_bounds__(launchBound<F>) forEachKernel(const F functor,
 
 template <int Batch, class F>
 void launchForEach(const TuneParam& param, std::size_t n, const F& functor) {
-  static_assert(launchBound<F> == 0 || launchBound<F> >= 256, "maxThreads must allow the default block of 256");
+  static_assert(launchBound<F> == 0 || launchBound<F> >= 256, "maxBlockThreads must allow the default block of 256");
   launchOverlapped(forEachKernel<Batch, F>, param, functor, n);
 }
 

@@ -82,7 +82,7 @@ struct Stencil {
 template <class Real, int LinkReals>
 struct Hop {
   /// That is 128 registers in float and 255 in double: the most threads that do not spill.
-  static constexpr int maxThreads = sizeof(Real) == 4 ? 512 : 256;
+  static constexpr int maxBlockThreads = sizeof(Real) == 4 ? 512 : 256;
 
   Stencil stencil;
   In<Real> linksHere;
