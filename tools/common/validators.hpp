@@ -24,15 +24,19 @@ inline CLI::Validator wholeNumber(std::int64_t least, std::int64_t most) {
   return {rewrite, ""};
 }
 
-/// Unlike `CLI::Range`, it refuses NaN.
+/// Unlike `CLI::Range`, it refuses NaN. It rewrites the number in hex, since CLI11 would round a decimal twice, through
+/// a `long double` whose width depends on the machine.
 inline CLI::Validator realNumber(double least, double most) {
-  const auto check = [=](const std::string& text) {
+  const auto rewrite = [=](std::string& text) {
     char* end = nullptr;
     const double value = std::strtod(text.c_str(), &end);
-    const bool fits = !text.empty() && *end == 0 && value >= least && value <= most;
-    return fits ? std::string() : fmt::format("{} is not a number from {} to {}", text, least, most);
+    if (text.empty() || *end != 0 || !(value >= least && value <= most)) {
+      return fmt::format("{} is not a number from {} to {}", text, least, most);
+    }
+    text = fmt::format("{:a}", value);
+    return std::string();
   };
-  return {check, ""};
+  return {rewrite, ""};
 }
 
 }  // namespace reprotune::tools

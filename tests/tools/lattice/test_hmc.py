@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 
 from programs import BIN, DATA, main, needs_data, needs_mpi
@@ -34,6 +35,14 @@ class Physics(LatticeTest):
         warmed = self.hmc(*chain, 1, "--warmup", 1)
         self.assertEqual((warmed["accepted"], warmed["delta_h"]), ([True], rejected["delta_h"]))
 
+    def test_the_warmup_counts_along_the_chain_and_not_into_the_acceptance(self):
+        chain = ["--beta", 6, "--steps", 1, "--tau", 2, "--warmup", 2, "--trajectories"]
+        self.assertNotIn("acceptance", self.hmc("4x4x4x4", *chain, 1, "--start", "cold", "--save", "field"))
+        report = self.lattice("hmc", *chain, 3, "--start", "field", "--save", "field")
+        self.assertEqual((report["accepted"][0], report["acceptance"]), (True, sum(report["accepted"][1:]) / 2))
+        late = self.run_program("reprotune-lattice", "hmc", *chain, 0, "--start", "field", ENABLE_TUNING=0)
+        self.assertIn("the warm-up is over", late.stderr)
+
 
 class SameBits(LatticeTest):
     def test_the_values_recorded_on_a_gpu(self):
@@ -63,6 +72,18 @@ class SameBits(LatticeTest):
             for grid in grids:
                 ranks = math.prod(map(int, grid.split("x")))
                 self.assert_same_chain(self.hmc(*chain, "--grid", grid, ranks=ranks), expected)
+
+    @needs_mpi
+    def test_ranks_with_unequal_boxes_tune_and_replay(self):
+        chain = ["4x2x2x8", *EXPERIMENT]
+        self.assert_same_chain(self.hmc(*chain, ranks=3, ENABLE_TUNING=1), self.hmc(*chain))
+        cold, warm = (self.hmc(*chain, ranks=3, ENABLE_TUNING=1, DETERMINISM="replay") for _ in range(2))
+        self.assert_same_chain(warm, cold)
+        self.assertEqual((cold["tuned"] > 15, warm["tuned"]), (True, 0))
+
+    def test_a_decimal_is_rounded_once(self):
+        chain = ["2x2x2x2", "--beta", 5.6, "--steps", 1, "--tau", 0.1, "--trajectories", 1, "--kappa"]
+        self.assert_same_chain(self.hmc(*chain, "0.128372"), self.hmc(*chain, (0.128372).hex()))
 
     def test_under_replay_the_cache_sets_the_bits_and_bisect_names_the_reductions(self):
         chain = ["4x4x4x4", *FERMIONS, "--solver", "gcr", "--trajectories", 1]
@@ -120,6 +141,7 @@ class Chains(LatticeTest):
 
     def test_bad_requests_are_refused_before_any_work(self):
         field = self.saved_field("field", "2x2x2x2", "cold")
+        os.mkfifo(self.dir / "pipe")
         for arguments, cause in [
             ([], "--lattice"),
             (["--lattice", "4x4x4"], "four whole numbers"),
@@ -132,6 +154,7 @@ class Chains(LatticeTest):
             (["--start", field, "--seed", -1], "whole number"),
             (["--start", field, "--grid", "1x1x1x2"], "takes 2 ranks"),
             (["--start", field, "--save", "absent/field"], "absent/field"),
+            (["--start", field, "--save", "pipe"], "only ILDG"),
         ]:
             self.assertIn(cause, self.refused("hmc", "--beta", 6, "--trajectories", 10**9, *arguments))
 

@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "common/output_file.hpp"
 #include "lattice/commands/run.hpp"
 #include "lattice/fields/transfer.hpp"
 #include "lattice/gauge/gauge.hpp"
@@ -23,6 +22,11 @@ ChainPosition startChain(Run& run) {
   position.seed = request.seed.value_or(position.seed);
   if (request.trajectories > std::numeric_limits<std::uint32_t>::max() - position.trajectories) {
     throw std::invalid_argument("a chain has at most 2^32 - 1 trajectories, and " + request.file + " would pass that");
+  }
+  if (request.hmc.warmup > 0 && request.hmc.warmup <= position.trajectories) {
+    run.say(
+        fmt::format("the warm-up is over: --warmup counts from the start of the chain, which has had {} trajectories",
+                    position.trajectories));
   }
   if (file == nullptr) {
     request.startsCold ? startCold(run.gauge()) : startHot(run.gauge(), position.seed);
@@ -52,25 +56,29 @@ class ChainLog {
     report["plaquette"].push_back(trajectory.plaquette);
     report["accepted"].push_back(trajectory.accepted);
     report["iterations"].push_back(trajectory.iterations);
-    accepted_ += trajectory.accepted ? 1 : 0;
+    tested_ += trajectory.tested ? 1 : 0;
+    accepted_ += trajectory.tested && trajectory.accepted ? 1 : 0;
     run_.showProgress(fmt::format("trajectory {:<6} delta H {:+.9e} {:<24} plaquette {:.12f}  {}", number, deltaH,
                                   "(" + tools::hexFloat(deltaH) + ")", trajectory.plaquette,
-                                  trajectory.accepted ? "accepted" : "rejected"));
+                                  !trajectory.accepted ? "rejected"
+                                  : trajectory.tested  ? "accepted"
+                                                       : "accepted as warm-up"));
   }
 
+  /// Of the trajectories that had the Metropolis test.
   void summarize() {
-    const std::size_t count = report["accepted"].size();
-    if (count == 0) return;
-    report["acceptance"] = static_cast<double>(accepted_) / static_cast<double>(count);
-    run_.print(fmt::format("accepted    {} of {}", accepted_, count));
-    if (accepted_ == 0 && count >= 10)
-      run_.say("no trajectory was accepted; take more --steps, or start with --warmup");
+    if (tested_ == 0) return;
+    report["acceptance"] = static_cast<double>(accepted_) / static_cast<double>(tested_);
+    run_.print(fmt::format("accepted    {} of {}", accepted_, tested_));
+    if (accepted_ == 0 && tested_ >= 10)
+      run_.say("no trajectory passed the test; take more --steps, or a longer --warmup");
   }
 
   nlohmann::ordered_json report;
 
  private:
   const Run& run_;
+  std::size_t tested_ = 0;
   std::size_t accepted_ = 0;
 };
 
@@ -79,7 +87,7 @@ class ChainLog {
 int runHmc(Run& run) {
   const Request& request = run.request();
   const bool saves = !request.saveFile.empty();
-  if (saves) run.ranks().onRoot([&] { tools::OutputFile::probe(request.saveFile); });
+  if (saves) run.ranks().onRoot([&] { GaugeWriter::probe(request.saveFile); });
   Hmc hmc(run.gauge(), request.hmc);
   ChainPosition position = startChain(run);
 

@@ -64,7 +64,7 @@ CLI::Option* addChoice(CLI::App& command, const std::string& name, Enum& target,
 }
 
 CLI::Option* addTolerance(CLI::App& command, const std::string& name, double& target, const std::string& help) {
-  return command.add_option(name, target, help)->check(realNumber(1e-16, 0.5))->capture_default_str();
+  return command.add_option(name, target, help)->transform(realNumber(1e-16, 0.5))->capture_default_str();
 }
 
 void addGrid(CLI::App& command, Request& request) {
@@ -83,10 +83,11 @@ void addFile(CLI::App& command, Request& request) {
 
 /// Returns --kappa, which the rest need.
 CLI::Option* addFermions(CLI::App& command, FermionSettings& fermions, const std::vector<Method>& methods) {
-  CLI::Option* kappa = command.add_option("--kappa", fermions.kappa, "The hopping parameter")->check(realNumber(0, 1));
+  CLI::Option* kappa =
+      command.add_option("--kappa", fermions.kappa, "The hopping parameter")->transform(realNumber(0, 1));
   const std::array options{
       command.add_option("--csw", fermions.csw, "The clover coefficient")
-          ->check(realNumber(-100, 100))
+          ->transform(realNumber(-100, 100))
           ->capture_default_str(),
       addChoice(command, "--solver", fermions.method, methods, "The Krylov solver"),
       addChoice(command, "--precision", fermions.precision, {Precision::full, Precision::mixed},
@@ -134,7 +135,7 @@ void addPropagator(CLI::App& app, Request& request) {
       ->type_name("a,b,...")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(realNumber(0, 1e6))
+      ->transform(realNumber(0, 1e6))
       ->capture_default_str();
   command.callback([&] {
     request.command = Command::propagator;
@@ -180,13 +181,13 @@ void addHmc(CLI::App& app, Request& request) {
   HmcSettings& settings = request.hmc;
   addFour(command, "--lattice", request.extents, 1, "The extents; a file to start from has its own");
   command.add_option("--beta", settings.beta, "The coupling of the Wilson gauge action")
-      ->check(realNumber(0, 1e6))
+      ->transform(realNumber(0, 1e6))
       ->required();
   command.add_option("--steps", settings.steps, "The integrator's steps in a trajectory")
       ->transform(wholeNumber(1, 1'000'000))
       ->capture_default_str();
   command.add_option("--tau", settings.tau, "The length of a trajectory")
-      ->check(realNumber(1e-12, 1000))
+      ->transform(realNumber(1e-12, 1000))
       ->capture_default_str();
   addChain(command, request);
   CLI::Option* kappa = addFermions(command, request.fermions, {Method::cg, Method::gcr});

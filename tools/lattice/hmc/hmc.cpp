@@ -48,10 +48,10 @@ Trajectory Hmc::advance(const ChainPosition& position) {
 
   const double deltaH = change.value();
   const double uniform = Random({position.seed, position.trajectories, Purpose::metropolis}, 0).uniform().re;
-  const bool accepted =
-      std::isfinite(deltaH) && (position.trajectories < settings_.warmup || logarithm(uniform) < -deltaH);
+  const bool tested = position.trajectories >= settings_.warmup;
+  const bool accepted = std::isfinite(deltaH) && (!tested || logarithm(uniform) < -deltaH);
   if (!accepted) gauge_.copyFrom(start_);
-  return {deltaH, accepted, measureAverages(gauge_).plaquette, fermions_ ? fermions_->iterations() : 0};
+  return {deltaH, tested, accepted, measureAverages(gauge_).plaquette, fermions_ ? fermions_->iterations() : 0};
 }
 
 ExactSum Hmc::refresh(const ChainPosition& position) {

@@ -20,6 +20,7 @@ struct HmcSettings {
 
 struct Trajectory {
   double deltaH = 0;
+  bool tested = false;  ///< False in the warm-up.
   bool accepted = false;
   double plaquette = 0;  ///< After the Metropolis test.
   std::int64_t iterations = 0;
