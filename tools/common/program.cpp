@@ -30,7 +30,14 @@ int Program::run(int argc, const char* const* argv, FunctionRef<int()> body) {
 
 void Program::parse(int argc, const char* const* argv) {
   addJsonFlag(*app_);
-  app_->parse(argc, argv);
+  try {
+    app_->parse(argc, argv);
+  } catch (const CLI::RequiredError& missing) {
+    // What is missing has often been mistyped.
+    if (app_->remaining_size(true) == 0) throw;
+    throw CLI::ValidationError(
+        fmt::format("{}; not expected: {}", missing.what(), CLI::detail::join(app_->remaining(true), " ")));
+  }
 }
 
 int Program::guard(FunctionRef<int()> body) {
