@@ -43,7 +43,7 @@ class Replay(ExperimentTest):
         runs = self.tune_until_delta_h_differs(30, **small)
         on_host = {"BACKEND": "host", "DEVICE": runs[0]["device"], "ON_MISS": "error", "DETERMINISM": "replay"}
         self.assert_same_chain(self.row("on the host", RESOURCE_PATH=0, **small, **on_host), runs[0])
-        command = ["--match", r"delta H \S+ (\S+)", "--", BIN / "reprotune-lattice", "hmc", "--lattice", "8x8x8x8"]
+        command = ["--", BIN / "reprotune-lattice", "hmc", "--lattice", "8x8x8x8"]
         bisect = ["bisect", 0, len(runs) - 1, "--json", *command, *EXPERIMENT]
         result = json.loads(self.run_program("tunecache", *bisect, DETERMINISM="replay").stdout)
         names = [entry["name"] for entry in result["guilty"]]

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import subprocess
 
 from programs import BIN, DATA, main, needs_data, needs_mpi
 from running import EXPERIMENT, REDUCTIONS, TRAJECTORY, LatticeTest, binned
@@ -12,8 +13,8 @@ FERMIONS = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.5, "--steps", 2, "--tau",
 
 # Further arguments, ΔH and the digest, from an NVIDIA H200.
 RECORDED = [
-    (["--solver", "gcr"], "-0x1.db83b29dd5d2cp-14", "697181dad7da416f"),
-    (["--precision", "mixed", "--links", 12], "-0x1.db8000f0fa87fp-14", "8c878dfa6627bfbd"),
+    (["--solver", "gcr"], "-0x1.db83b29dd5d2cp-14", "6ed2c25a52af928f"),
+    (["--precision", "mixed", "--links", 12], "-0x1.db8000f0fa87fp-14", "5e5c151dd43e47de"),
 ]
 
 
@@ -31,7 +32,7 @@ class Physics(LatticeTest):
         chain = ["4x4x4x4", "--beta", 6, "--start", "cold", "--steps", 1, "--trajectories"]
         rejected = self.hmc(*chain, 1)
         self.assertEqual((rejected["accepted"], rejected["plaquette"]), ([False], [1]))
-        self.assertEqual(rejected["digest"], self.hmc(*chain, 0)["digest"])
+        self.assertNotEqual(rejected["digest"], self.hmc(*chain, 1, "--seed", 2)["digest"])
         warmed = self.hmc(*chain, 1, "--warmup", 1)
         self.assertEqual((warmed["accepted"], warmed["delta_h"]), ([True], rejected["delta_h"]))
 
@@ -92,7 +93,7 @@ class SameBits(LatticeTest):
         self.assertNotEqual(first["delta_h"], second["delta_h"])
         self.assertAlmostEqual(first["delta_h"][0], second["delta_h"][0], delta=1e-9)
         self.assert_same_chain(self.hmc(*chain, RESOURCE_PATH=1, **replay), first)
-        command = ["--match", r"delta H \S+ (\S+)", "--", BIN / "reprotune-lattice", "hmc", "--lattice", *chain]
+        command = ["--", BIN / "reprotune-lattice", "hmc", "--lattice", *chain]
         guilty = json.loads(self.run_program("tunecache", "bisect", 1, 2, "--json", *command, **replay).stdout)[
             "guilty"
         ]
@@ -130,6 +131,26 @@ class Chains(LatticeTest):
         text = self.run_program("reprotune-lattice", "hmc", "--lattice", *chain, ENABLE_TUNING=0).stdout
         found = re.findall(r"trajectory \d +delta H \S+ \((\S+)\) +plaquette \S+ +(?:accepted|rejected)", text)
         self.assertEqual([float.fromhex(value) for value in found], self.hmc(*chain)["delta_h"])
+
+    def test_a_full_log_loses_no_chain(self):
+        command = [
+            BIN / "reprotune-lattice",
+            "hmc",
+            "--lattice",
+            "2x2x2x2",
+            "--beta",
+            "2",
+            "--trajectories",
+            "2",
+            "--json",
+        ]
+        with open("/dev/full", "w") as full:
+            output = subprocess.check_output(command, stderr=full, env=self.environment(ENABLE_TUNING=0))
+        self.assertEqual(len(json.loads(output)["delta_h"]), 2)
+
+    def test_a_mistyped_word_is_named(self):
+        self.assertIn("propogator", self.refused("propogator"))
+        self.assertIn("--ntraj 3", self.refused("hmc", "--lattice", "2x2x2x2", "--beta", 6, "--ntraj", 3))
 
     def test_a_failed_solve_exits_1_and_saves_the_last_whole_trajectory(self):
         report = self.hmc("2x2x2x4", *FERMIONS, "--trajectories", 2, "--max-iter", 3, "--save", "last", status=1)

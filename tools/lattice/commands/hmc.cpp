@@ -70,7 +70,7 @@ class ChainLog {
     if (tested_ == 0) return;
     report["acceptance"] = static_cast<double>(accepted_) / static_cast<double>(tested_);
     run_.print(fmt::format("accepted    {} of {}", accepted_, tested_));
-    if (accepted_ == 0 && tested_ >= 10)
+    if (accepted_ == 0 && tested_ >= 3)
       run_.say("no trajectory passed the test; take more --steps, or a longer --warmup");
   }
 
@@ -99,6 +99,7 @@ int runHmc(Run& run) {
     for (std::uint32_t done = 1; done <= request.trajectories; ++done) {
       const Trajectory trajectory = hmc.advance(position);
       log.add(++position.trajectories, trajectory);
+      position.history += digestOfResults(position.trajectories, {trajectory.deltaH, trajectory.plaquette}).value;
       const bool due = request.saveEvery != 0 && done % request.saveEvery == 0 && done < request.trajectories;
       if (due) saveGauge(request.saveFile, run.gauge(), position);
     }
@@ -109,7 +110,8 @@ int runHmc(Run& run) {
   }
   if (saves) saveGauge(request.saveFile, run.gauge(), position);
 
-  const std::string digest = digestOf(run.gauge().lattice(), download(run.gauge())).hex();
+  const std::string digest =
+      Digest{digestOf(run.gauge().lattice(), download(run.gauge())).value + position.history}.hex();
   log.summarize();
   log.report["digest"] = digest;
   run.print("digest      " + digest);

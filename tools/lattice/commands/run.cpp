@@ -32,8 +32,9 @@ Decomposition fitting(const Decomposition& cut, const Request& request, Backend&
   return cut;
 }
 
+/// It does not throw, so a full disk under the log ends no chain before it is saved.
 void printNow(std::FILE* stream, std::string_view line) {
-  fmt::print(stream, "{}\n", line);
+  std::fputs(fmt::format("{}\n", line).c_str(), stream);
   std::fflush(stream);
 }
 
@@ -90,6 +91,13 @@ void Run::finish(nlohmann::ordered_json report) {
                  {"seconds", seconds},
                  {"peak_device_bytes", static_cast<std::int64_t>(peakBytes)}});
   tools::printJson(report);
+}
+
+Digest digestOfResults(std::uint32_t trajectories, const std::array<double, 2>& results) {
+  constexpr std::uint64_t pastAnyField = std::uint64_t{1} << 60U;
+  Digest digest;
+  digest.add<double>(results, pastAnyField + results.size() * trajectories);
+  return digest;
 }
 
 }  // namespace reprotune::lattice

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -42,6 +44,9 @@ class Run {
   Lattice lattice_;
   LinkField gauge_;
 };
+
+/// A digest of the numbers that were measured after that many trajectories. It adds to that of a field.
+Digest digestOfResults(std::uint32_t trajectories, const std::array<double, 2>& results);
 
 // Each returns the exit status.
 int runPlaquette(Run& run);

@@ -31,8 +31,9 @@ std::optional<FileContents> ildgContents(const InputFile& file);
 
 inline int extentOf(const Stated& extent) { return static_cast<int>(extent.whole(1, mostExtent)); }
 
-inline ChainPosition chainOf(const Stated& seed, const Stated& trajectories) {
-  return {seed.whole(0, UINT64_MAX), static_cast<std::uint32_t>(trajectories.whole(0, UINT32_MAX))};
+inline ChainPosition chainOf(const Stated& seed, const Stated& trajectories, const Stated& history) {
+  return {seed.whole(0, UINT64_MAX), static_cast<std::uint32_t>(trajectories.whole(0, UINT32_MAX)),
+          history.whole(0, UINT64_MAX)};
 }
 
 }  // namespace reprotune::lattice

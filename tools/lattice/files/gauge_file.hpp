@@ -27,6 +27,7 @@ struct GaugeAverages {
 struct ChainPosition {
   std::uint64_t seed = 0;
   std::uint32_t trajectories = 0;  ///< How many are done.
+  std::uint64_t history = 0;       ///< A hash of their results, so that a restart ends on the same digest.
 };
 
 struct GaugeFileInfo {

@@ -111,7 +111,7 @@ std::optional<FileContents> ildgContents(const InputFile& file) {
   }
   // Only as the root: a program that evolves our field may quote this record inside its own.
   if (const auto own = field.description("scidac-record-xml"); own && own->root() == "reprotuneChain") {
-    contents.chain = chainOf(own->require("seed"), own->require("trajectories"));
+    contents.chain = chainOf(own->require("seed"), own->require("trajectories"), own->require("history"));
   }
   return contents;
 }

@@ -122,7 +122,8 @@ std::optional<FileContents> nerscContents(const InputFile& file) {
   contents.plaquette = header.find("PLAQUETTE");
   contents.linkTrace = header.find("LINK_TRACE");
   if (header.find("REPROTUNE_SEED") || header.find("REPROTUNE_TRAJECTORIES")) {
-    contents.chain = chainOf(header.require("REPROTUNE_SEED"), header.require("REPROTUNE_TRAJECTORIES"));
+    contents.chain = chainOf(header.require("REPROTUNE_SEED"), header.require("REPROTUNE_TRAJECTORIES"),
+                             header.require("REPROTUNE_HISTORY"));
   }
   return contents;
 }

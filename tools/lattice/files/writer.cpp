@@ -28,8 +28,8 @@ std::string nerscHead(const FieldFacts& facts, const Checksum& sum) {
   return text + fmt::format(
                     "CHECKSUM = {0:>8}\nENSEMBLE_ID = reprotune\nENSEMBLE_LABEL = seed-{1}\nSEQUENCE_NUMBER = {2}\n"
                     "CREATOR = reprotune-lattice\nREPROTUNE_SEED = {1}\nREPROTUNE_TRAJECTORIES = {2}\n"
-                    "FLOATING_POINT = IEEE64BIG\nEND_HEADER\n",
-                    sum.text(), facts.chain.seed, facts.chain.trajectories);
+                    "REPROTUNE_HISTORY = {3}\nFLOATING_POINT = IEEE64BIG\nEND_HEADER\n",
+                    sum.text(), facts.chain.seed, facts.chain.trajectories, facts.chain.history);
 }
 
 std::string limeXml(std::string_view type, InMessage position, std::string_view root) {
@@ -39,7 +39,7 @@ std::string limeXml(std::string_view type, InMessage position, std::string_view 
 /// The records of QIO, through which Chroma and MILC read, in its order. Grid needs the logical file name.
 std::string ildgHead(const FieldFacts& facts) {
   const auto [x, y, z, t] = facts.extents;
-  const auto [seed, trajectories] = facts.chain;
+  const auto [seed, trajectories, history] = facts.chain;
   return limeXml("scidac-private-file-xml", InMessage::first,
                  fmt::format("<scidacFile><version>1.1</version><spacetime>4</spacetime><dims>{} {} {} {} </dims>"
                              "<volfmt>0</volfmt></scidacFile>",
@@ -50,8 +50,9 @@ std::string ildgHead(const FieldFacts& facts) {
                  "<datatype>QDP_D3_ColorMatrix</datatype><precision>D</precision><colors>3</colors><spins>1</spins>"
                  "<typesize>144</typesize><datacount>4</datacount></scidacRecord>") +
          limeXml("scidac-record-xml", InMessage::middle,
-                 fmt::format("<reprotuneChain><seed>{}</seed><trajectories>{}</trajectories></reprotuneChain>", seed,
-                             trajectories)) +
+                 fmt::format("<reprotuneChain><seed>{}</seed><trajectories>{}</trajectories>"
+                             "<history>{}</history></reprotuneChain>",
+                             seed, trajectories, history)) +
          limeXml("ildg-format", InMessage::middle,
                  fmt::format(R"(<ildgFormat xmlns="http://www.lqcd.org/ildg"><version>1.0</version>)"
                              "<field>su3gauge</field><precision>64</precision>"

@@ -137,6 +137,7 @@ Propagator computePropagator(const LinkField& gauge, const FermionSettings& ferm
     propagator.digest.value += digestOf(lattice, download(columns.solution()), column).value;
   }
   if (propagator.result.converged()) propagator.pion = sumSlices(lattice, densities, settings.source[timeAxis]);
+  propagator.digest.add<double>(propagator.pion, 2 * spinColours * spinColours * lattice.geometry().whole().volume());
   return propagator;
 }
 

@@ -23,7 +23,7 @@ struct Propagator {
   std::vector<double> shiftResiduals;
   /// The sum of |x|^2 over a time slice, by its distance from the source.
   std::vector<double> pion;
-  Digest digest;
+  Digest digest;  ///< Of the columns, and then the pion.
 };
 
 /// A collective. It stops at the first column that does not converge.

@@ -109,10 +109,10 @@ class FloatLevel {
 Lattice& checkerboard(Lattice& lattice) {
   const Decomposition& cut = lattice.geometry().decomposition();
   if (cut.isCheckerboard()) return lattice;
-  throw std::invalid_argument(
-      fmt::format("fermions need even extents, and at least 2 sites along each axis on each rank; a {} lattice on a {} "
-                  "grid of ranks does not have that",
-                  toString(cut.whole().extents), toString(cut.grid())));
+  throw std::invalid_argument(fmt::format(
+      "fermions need even extents, and at least 2 sites along each axis on each rank; a {} lattice does not "
+      "have that on {} ranks, cut {}",
+      toString(cut.whole().extents), lattice.ranks().size(), toString(cut.grid())));
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace {
 using test::throwsWith;
 
 constexpr GaugeAverages savedAverages{0.59, -0.001};
-constexpr ChainPosition savedChain{UINT64_MAX, 12};
+constexpr ChainPosition savedChain{UINT64_MAX, 12, UINT64_MAX - 1};
 
 std::vector<double> randomReals(std::size_t sites) {
   std::mt19937_64 chance(sites);
@@ -70,6 +70,7 @@ TEST_P(GaugeFiles, KeepEveryBitHoweverTheSitesAreCut) {
   ASSERT_TRUE(info.chain);
   EXPECT_EQ(info.chain->seed, savedChain.seed);
   EXPECT_EQ(info.chain->trajectories, savedChain.trajectories);
+  EXPECT_EQ(info.chain->history, savedChain.history);
 }
 
 TEST_P(GaugeFiles, ReplaceTheOldFileOnlyWhenComplete) {
