@@ -22,8 +22,8 @@
 ///
 /// `static constexpr int batch` sets how many. No element may read or write what another element writes.
 ///
-/// A heavy one can have `static constexpr int maxBlockThreads`, from 256 up. It is CUDA's `__launch_bounds__`: its
-/// registers are kept few enough for a block that large, and no larger block runs.
+/// A heavy one can have `static constexpr int maxBlockThreads`, from 64 up. It is CUDA's `__launch_bounds__`, and so
+/// limits the registers. Each thread then takes just one batch, and only the block is tuned.
 namespace reprotune {
 namespace detail {
 
@@ -39,7 +39,10 @@ inline namespace REPROTUNE_DRIVERS {
 /// The space that `forEach` tunes. Add knobs to it for a launch of your own that calls `runForEach`.
 template <class F>
 TuneSpace forEachSpace(const Queue& queue, std::size_t n) {
-  return detail::invariantSpace(queue, (n + detail::mapBatch<F> - 1) / detail::mapBatch<F>, 1U << 20U);
+  constexpr int bound = detail::launchBound<F>;
+  static_assert(bound == 0 || bound >= 64, "maxBlockThreads must be at least 64");
+  const std::size_t tasks = (n + detail::mapBatch<F> - 1) / detail::mapBatch<F>;
+  return bound != 0 ? detail::coveringSpace(queue, tasks, bound) : detail::invariantSpace(queue, tasks, 1U << 20U);
 }
 
 /// One launch, with parameters from that space. The host gives more threads to elements of many operations.

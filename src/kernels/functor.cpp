@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <vector>
 
 #include "tune/backend/ieee_scope.hpp"
 
@@ -39,6 +40,17 @@ class DrivenTunable final : public Tunable {
   const DrivenLaunch& launch_;
 };
 
+/// A space is that of the device in the key, so that a cache which is replayed on the other backend fits.
+bool keysAreTheHosts(const Queue& queue) { return queue.tuner().deviceModel() == DeviceInfo().model; }
+
+TuneSpace hostSpace() { return TuneSpace().blocks({32}).grids({64, 1, 2, 4, 8, 16}); }
+
+TuneSpace gpuBlocks(unsigned maxThreads) {
+  std::vector<Dim3> blocks{256, 64, 128, 512, 1024};
+  std::erase_if(blocks, [&](const Dim3& block) { return block.x > maxThreads; });
+  return TuneSpace().blocks(blocks);
+}
+
 }  // namespace
 
 void launchDriven(Queue& queue, const DrivenLaunch& launch, const KernelOptions& options) {
@@ -48,9 +60,11 @@ void launchDriven(Queue& queue, const DrivenLaunch& launch, const KernelOptions&
 }
 
 TuneSpace invariantSpace(const Queue& queue, std::size_t tasks, unsigned maxBlocks) {
-  // The space is that of the device in the key, so that a cache which is replayed on the other backend fits.
-  if (queue.tuner().deviceModel() == DeviceInfo().model) return TuneSpace().blocks({32}).grids({64, 1, 2, 4, 8, 16});
-  return TuneSpace().blocks({256, 64, 128, 512, 1024}).anyGrid(tasks, maxBlocks);
+  return keysAreTheHosts(queue) ? hostSpace() : gpuBlocks(1024).anyGrid(tasks, maxBlocks);
+}
+
+TuneSpace coveringSpace(const Queue& queue, std::size_t tasks, unsigned maxThreads) {
+  return keysAreTheHosts(queue) ? hostSpace() : gpuBlocks(maxThreads).cover(threads(tasks));
 }
 
 unsigned hostWorkers(const TuneParam& param, std::size_t elements, double flopsEach) {

@@ -1,5 +1,6 @@
 #include "kernels/functors.hpp"
 
+#include <reprotune/for_each.hpp>
 #include <reprotune/transform_reduce.hpp>
 
 namespace reprotune::test {
@@ -12,6 +13,14 @@ struct IncrementAndMoments {
     x[i] += 1;
     return {x[i], x[i] * x[i], 1};
   }
+};
+
+struct BoundedIncrement {
+  static constexpr int maxBlockThreads = 128;
+  static constexpr int batch = 3;
+  double* x;
+
+  REPROTUNE_HOST_DEVICE void operator()(std::size_t i) const { x[i] += 1; }
 };
 
 struct Residue {
@@ -40,6 +49,10 @@ bool multiplyWhereFmaExists(std::size_t n, const double* a, const double* b, dou
 
 std::array<double, 3> incrementAndMoments(Queue& queue, std::size_t n, double* x) {
   return transformReduce(queue, {.key = {"moments"}, .updates = {{x, n}}}, n, IncrementAndMoments{x});
+}
+
+void incrementInSmallBlocks(Queue& queue, std::size_t n, double* x) {
+  forEach(queue, {.key = {"boundedIncrement"}, .updates = {{x, n}}}, n, BoundedIncrement{x});
 }
 
 double sumOfResidues(Queue& queue, std::size_t n, Determinism level) {

@@ -11,6 +11,9 @@ namespace reprotune::test {
 /// Adds 1 to each x, and returns the sums of the new x, of their squares, and of 1.
 std::array<double, 3> incrementAndMoments(Queue& queue, std::size_t n, double* x);
 
+/// Adds 1 to each x, by a functor that has `maxBlockThreads`.
+void incrementInSmallBlocks(Queue& queue, std::size_t n, double* x);
+
 /// The sum of the indices below n, modulo 1024.
 double sumOfResidues(Queue& queue, std::size_t n, Determinism level);
 

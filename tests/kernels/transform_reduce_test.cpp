@@ -14,6 +14,17 @@ TEST(TransformReduce, GivesSeveralSumsAndUpdatesOnce) {
   }
 }
 
+TEST(ForEach, ABoundedFunctorMeetsEachElementOnce) {
+  for (const bool tunes : {false, true}) {
+    Machine machine({.enableTuning = tunes});
+    for (const std::size_t n : awkwardSizes) {
+      Array<double> x = machine.upload(std::vector<double>(n, 2));
+      incrementInSmallBlocks(machine.queue, n, x.data());
+      EXPECT_EQ(x.download(), std::vector<double>(n, 3)) << n;
+    }
+  }
+}
+
 TEST(StrictMath, ComplexProductsAreNotFused) {
   // The square of x (1 + i) has the real part x x - x x, which a fused operation makes the rounding error of x x.
   const std::vector<double> z(64, 0.1);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <type_traits>
 
 #include <reprotune/cuda.cuh>
 #include <reprotune/detail/functor.hpp>
@@ -58,27 +57,23 @@ __device__ __forceinline__ void visitBatch(const F& functor, std::size_t first, 
   }
 }
 
-/// Zero leaves the registers to the compiler.
-template <class F>
-inline constexpr int launchBound = 0;
-template <class F>
-requires requires { std::integral_constant<int, F::maxBlockThreads>(); }
-inline constexpr int launchBound<F> = F::maxBlockThreads;
-
+/// Asking for one resident block lets the compiler use all the registers that the bound allows.
 template <int Batch, class F>
-__global__ void __launch_bounds__(launchBound<F>) forEachKernel(const F functor, std::size_t n) {
+__global__ void __launch_bounds__(launchBound<F>, launchBound<F> != 0 ? 1 : 0)
+    forEachKernel(const F functor, std::size_t n) {
   awaitStream();
   const std::size_t stride = std::size_t{gridDim.x} * blockDim.x * Batch;
   for (std::size_t first = firstOfBatch<Batch>(std::size_t{blockIdx.x} * blockDim.x + threadIdx.x); first < n;
        first += stride) {
     visitBatch<Batch>(functor, first, n,
                       [&](int, std::size_t i, const LoadedBy<F>& loaded) { finishElement(functor, i, loaded); });
+    // Such a functor's grid covers n. Without a loop, no registers go to values that are hoisted out of it.
+    if constexpr (launchBound<F> != 0) break;
   }
 }
 
 template <int Batch, class F>
 void launchForEach(const TuneParam& param, std::size_t n, const F& functor) {
-  static_assert(launchBound<F> == 0 || launchBound<F> >= 256, "maxBlockThreads must allow the default block of 256");
   launchOverlapped(forEachKernel<Batch, F>, param, functor, n);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include <reprotune/config.hpp>
@@ -63,6 +64,13 @@ constexpr int batchOf([[maybe_unused]] int usual) {
   }
 }
 
+/// A heavy functor's largest block. Zero, for any other, leaves the registers to the compiler.
+template <class F>
+inline constexpr int launchBound = 0;
+template <class F>
+requires requires { std::integral_constant<int, F::maxBlockThreads>(); }
+inline constexpr int launchBound<F> = F::maxBlockThreads;
+
 /// A functor with one driver's space and launch, as the tuner sees it.
 struct DrivenLaunch {
   const FunctorInfo& info;
@@ -77,6 +85,9 @@ void launchDriven(Queue& queue, const DrivenLaunch& launch, const KernelOptions&
 
 /// The space of a driver whose bits do not depend on the shape, for `tasks` units of work for GPU threads.
 TuneSpace invariantSpace(const Queue& queue, std::size_t tasks, unsigned maxBlocks);
+
+/// The same with a thread for each task, in blocks of at most `maxThreads`.
+TuneSpace coveringSpace(const Queue& queue, std::size_t tasks, unsigned maxThreads);
 
 /// How many host threads share `elements` under these parameters.
 unsigned hostWorkers(const TuneParam& param, std::size_t elements, double flopsEach = 0);
