@@ -13,7 +13,7 @@ FERMIONS = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.5, "--steps", 2, "--tau",
 
 # Further arguments, ΔH and the digest, from an NVIDIA H200.
 RECORDED = [
-    (["--solver", "gcr"], "-0x1.db83b29dd5d2cp-14", "6ed2c25a52af928f"),
+    (["--solver", "gcr"], "-0x1.db83b2928253cp-14", "1cea63e6e0ddc984"),
     (["--precision", "mixed", "--links", 12], "-0x1.db8000f0fa87fp-14", "5e5c151dd43e47de"),
 ]
 

@@ -8,52 +8,95 @@
 namespace reprotune::lattice {
 namespace {
 
+/// A thread takes this many components of one site, and adds their products plainly, into one term. That is the same
+/// on any ranks, and leaves so few terms that summing them exactly costs next to nothing.
+constexpr int groupSize = 4;
+template <class Real>
+using Group = Numbers<Real, groupSize>;
+
+/// A spinor's memory, seen as three times as many sites of one group each.
+template <class Vector>
+auto groupsOf(Vector& x) {
+  auto view = x.view();
+  view.components = groupSize;
+  return view;
+}
+
+template <class Real>
+std::size_t groupCount(const Spinor<Real>& x) {
+  return x.ownedSize() / groupSize;
+}
+
 template <class Real>
 Complex<Real> coefficientOf(std::complex<double> value) {
   return Complex<double>{value.real(), value.imag()}.as<Real>();
 }
 
+/// x† y, in double.
 template <class Real>
-struct TwoVectors {
-  static constexpr int batch = 4;
-  const Complex<Real>* x;
-  Complex<Real>* y;
-
-  REPROTUNE_HOST_DEVICE Numbers<Real, 2> load(std::size_t i) const { return {{x[i], y[i]}}; }
-};
+REPROTUNE_HOST_DEVICE std::array<double, 2> dotTerms(const Group<Real>& x, const Group<Real>& y) {
+  Complex<double> sum{};
+  for (int c = 0; c < groupSize; ++c) sum = sum + conj(x[c].template as<double>()) * y[c].template as<double>();
+  return {sum.re, sum.im};
+}
 
 template <class Real>
-struct Axpby : TwoVectors<Real> {
+struct Axpby {
   Complex<Real> a;
+  In<Real> x;
   Complex<Real> b;
+  Out<Real> y;
 
-  REPROTUNE_HOST_DEVICE void operator()(std::size_t i, const Numbers<Real, 2>& old) const {
-    this->y[i] = a * old[0] + b * old[1];
+  REPROTUNE_HOST_DEVICE void operator()(std::size_t i) const {
+    y.store(i, 0, a * x.template load<groupSize>(i, 0) + b * y.template load<groupSize>(i, 0));
   }
 };
 
 template <class Real>
-struct AxpyNorm2 : TwoVectors<Real> {
+struct AxpyStep {
   Complex<Real> a;
+  In<Real> x;
+  Out<Real> y;
 
-  REPROTUNE_HOST_DEVICE double operator()(std::size_t i, const Numbers<Real, 2>& old) const {
-    const Complex<Real> updated = a * old[0] + old[1];
-    this->y[i] = updated;
-    return norm2(updated.template as<double>());
+  /// Returns the new y.
+  REPROTUNE_HOST_DEVICE Group<Real> operator()(std::size_t i) const {
+    const Group<Real> updated = a * x.template load<groupSize>(i, 0) + y.template load<groupSize>(i, 0);
+    y.store(i, 0, updated);
+    return updated;
   }
 };
 
 template <class Real>
-struct AxpyDot : TwoVectors<Real> {
-  const Complex<Real>* z;
-  Complex<Real> a;
+struct AxpyNorm2 {
+  static constexpr int batch = 1;
+  AxpyStep<Real> axpy;
 
-  REPROTUNE_HOST_DEVICE Numbers<Real, 3> load(std::size_t i) const { return {{this->x[i], this->y[i], z[i]}}; }
-  REPROTUNE_HOST_DEVICE std::array<double, 2> operator()(std::size_t i, const Numbers<Real, 3>& old) const {
-    const Complex<Real> updated = a * old[0] + old[1];
-    this->y[i] = updated;
-    const Complex<double> product = conj(old[2].template as<double>()) * updated.template as<double>();
-    return {product.re, product.im};
+  REPROTUNE_HOST_DEVICE double operator()(std::size_t i) const {
+    const Group<Real> y = axpy(i);
+    return dotTerms(y, y)[0];
+  }
+};
+
+template <class Real>
+struct AxpyDot {
+  static constexpr int batch = 1;
+  AxpyStep<Real> axpy;
+  In<Real> z;
+
+  REPROTUNE_HOST_DEVICE std::array<double, 2> operator()(std::size_t i) const {
+    const Group<Real> left = z.template load<groupSize>(i, 0);  // Before the store, which a load could not pass.
+    return dotTerms(left, axpy(i));
+  }
+};
+
+template <class Real>
+struct Dot {
+  static constexpr int batch = 1;
+  In<Real> x;
+  In<Real> y;
+
+  REPROTUNE_HOST_DEVICE std::array<double, 2> operator()(std::size_t i) const {
+    return dotTerms(x.template load<groupSize>(i, 0), y.template load<groupSize>(i, 0));
   }
 };
 
@@ -80,37 +123,47 @@ struct AddDensities {
 template <class Real>
 void axpby(std::complex<double> a, const Spinor<Real>& x, std::complex<double> b, Spinor<Real>& y) {
   forEach(y.lattice().queue(),
-          {.key = {"complexAxpby"},
+          {.key = y.lattice().key("spinorAxpby"),
            .updates = {y.owned()},
-           .flopsEach = 14,
-           .bytesEach = 6 * sizeof(Real),
+           .flopsEach = 14 * groupSize,
+           .bytesEach = 3 * sizeof(Group<Real>),
            .repeatable = true},
-          y.ownedSize(), Axpby<Real>{{x.view().data, y.view().data}, coefficientOf<Real>(a), coefficientOf<Real>(b)});
+          groupCount(y), Axpby<Real>{coefficientOf<Real>(a), groupsOf(x), coefficientOf<Real>(b), groupsOf(y)});
 }
 
 template <class Real>
 double axpyNorm2(std::complex<double> a, const Spinor<Real>& x, Spinor<Real>& y) {
   return transformReduce(y.lattice().queue(),
-                         {.key = {.name = "complexAxpyNorm2", .aux = precisionName<Real>},
+                         {.key = y.lattice().key("spinorAxpyNorm2", precisionName<Real>),
                           .updates = {y.owned()},
-                          .flopsEach = 12,
-                          .bytesEach = 6 * sizeof(Real),
+                          .flopsEach = 12 * groupSize,
+                          .bytesEach = 3 * sizeof(Group<Real>),
                           .repeatable = true},
-                         y.ownedSize(), AxpyNorm2<Real>{{x.view().data, y.view().data}, coefficientOf<Real>(a)},
+                         groupCount(y), AxpyNorm2<Real>{{coefficientOf<Real>(a), groupsOf(x), groupsOf(y)}},
                          y.lattice().overRanks());
 }
 
 template <class Real>
 std::complex<double> axpyDot(std::complex<double> a, const Spinor<Real>& x, Spinor<Real>& y, const Spinor<Real>& z) {
-  const auto [re, im] = transformReduce(
-      y.lattice().queue(),
-      {.key = {.name = "complexAxpyDot", .aux = precisionName<Real>},
-       .updates = {y.owned()},
-       .flopsEach = 16,
-       .bytesEach = 8 * sizeof(Real),
-       .repeatable = true},
-      y.ownedSize(), AxpyDot<Real>{{x.view().data, y.view().data}, z.view().data, coefficientOf<Real>(a)},
-      y.lattice().overRanks());
+  const auto [re, im] =
+      transformReduce(y.lattice().queue(),
+                      {.key = y.lattice().key("spinorAxpyDot", precisionName<Real>),
+                       .updates = {y.owned()},
+                       .flopsEach = 16 * groupSize,
+                       .bytesEach = 4 * sizeof(Group<Real>),
+                       .repeatable = true},
+                      groupCount(y), AxpyDot<Real>{{coefficientOf<Real>(a), groupsOf(x), groupsOf(y)}, groupsOf(z)},
+                      y.lattice().overRanks());
+  return {re, im};
+}
+
+template <class Real>
+std::complex<double> dot(const Spinor<Real>& x, const Spinor<Real>& y) {
+  const auto [re, im] = transformReduce(y.lattice().queue(),
+                                        {.key = y.lattice().key("spinorDot", precisionName<Real>),
+                                         .flopsEach = 8 * groupSize,
+                                         .bytesEach = 2 * sizeof(Group<Real>)},
+                                        groupCount(y), Dot<Real>{groupsOf(x), groupsOf(y)}, y.lattice().overRanks());
   return {re, im};
 }
 
@@ -138,5 +191,7 @@ template double axpyNorm2(std::complex<double>, const Spinor<float>&, Spinor<flo
 template std::complex<double> axpyDot(std::complex<double>, const Spinor<double>&, Spinor<double>&,
                                       const Spinor<double>&);
 template std::complex<double> axpyDot(std::complex<double>, const Spinor<float>&, Spinor<float>&, const Spinor<float>&);
+template std::complex<double> dot(const Spinor<double>&, const Spinor<double>&);
+template std::complex<double> dot(const Spinor<float>&, const Spinor<float>&);
 
 }  // namespace reprotune::lattice

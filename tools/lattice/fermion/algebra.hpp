@@ -22,6 +22,10 @@ double axpyNorm2(std::complex<double> a, const Spinor<Real>& x, Spinor<Real>& y)
 template <class Real>
 std::complex<double> axpyDot(std::complex<double> a, const Spinor<Real>& x, Spinor<Real>& y, const Spinor<Real>& z);
 
+/// A collective: x† y.
+template <class Real>
+std::complex<double> dot(const Spinor<Real>& x, const Spinor<Real>& y);
+
 /// A collective: |x|^2, not yet rounded.
 template <class Real>
 ExactSum exactNorm2(const Spinor<Real>& x) {

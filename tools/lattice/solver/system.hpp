@@ -3,7 +3,6 @@
 #include <complex>
 
 #include <reprotune/blas.hpp>
-#include <reprotune/reduce.hpp>
 
 #include "krylov/system.hpp"
 #include "lattice/fermion/algebra.hpp"
@@ -30,19 +29,11 @@ class SchurSystem : public krylov::System<Spinor<Real>, std::complex<double>> {
   Scalar axpyDot(Scalar a, const Vector& x, Vector& y, const Vector& z) override {
     return lattice::axpyDot(a, x, y, z);
   }
-
-  Scalar dot(const Vector& x, const Vector& y) override {
-    const auto numbers = [](const Vector& v) { return reinterpret_cast<const std::complex<Real>*>(v.reals()); };
-    ExactSum parts[2];
-    reprotune::dot(queue(), x.ownedSize(), numbers(x), numbers(y), parts, x.lattice().overRanks());
-    return {parts[0].value(), parts[1].value()};
-  }
-
+  Scalar dot(const Vector& x, const Vector& y) override { return lattice::dot(x, y); }
   double norm2(const Vector& x) override { return exactNorm2(x).value(); }
 
  protected:
   Dirac<Real>& dirac() const { return dirac_; }
-  Queue& queue() const { return dirac_.lattice().queue(); }
 
  private:
   Dirac<Real>& dirac_;
@@ -71,7 +62,7 @@ class NormalSystem final : public SchurSystem<Real> {
   }
 
   void updateDirection(double alpha, double beta, const Vector& r, Vector& p, Vector& x) override {
-    axpyZpbx<Real>(this->queue(), 2 * p.ownedSize(), alpha, p.reals(), x.reals(), r.reals(), beta);
+    axpyZpbx<Real>(p.lattice().queue(), 2 * p.ownedSize(), alpha, p.reals(), x.reals(), r.reals(), beta);
   }
 
  private:
