@@ -5,7 +5,7 @@ import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from programs import BIN, main, needs_mpi
+from programs import BIN, SOURCE, main, needs_mpi
 from running import EXPERIMENT, REDUCTIONS, LatticeTest, binned
 
 
@@ -63,7 +63,9 @@ class Exact(ExperimentTest):
             self.assert_same_chain(report, cold)
 
     def test_the_host_gives_the_same_bits(self):
-        self.assert_same_chain(self.row("host", 1, "8x8x8x8", BACKEND="host"), self.row("GPU", 1, "8x8x8x8"))
+        on_gpu = self.row("GPU", 1, "8x8x8x8")
+        self.assert_same_chain(self.row("host", 1, "8x8x8x8", BACKEND="host"), on_gpu)
+        self.assertIn(on_gpu["delta_h_hex"][0], (SOURCE / "README.md").read_text())
 
 
 class EnsembleTest(LatticeTest):
