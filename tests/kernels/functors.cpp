@@ -52,7 +52,7 @@ std::array<double, 3> incrementAndMoments(Queue& queue, std::size_t n, double* x
 }
 
 void incrementInSmallBlocks(Queue& queue, std::size_t n, double* x) {
-  forEach(queue, {.key = {"boundedIncrement"}, .updates = {{x, n}}}, n, BoundedIncrement{x});
+  forEach(queue, {.key = {"boundedIncrement", "any size"}, .updates = {{x, n}}}, n, BoundedIncrement{x});
 }
 
 double sumOfResidues(Queue& queue, std::size_t n, Determinism level) {

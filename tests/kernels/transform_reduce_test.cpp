@@ -15,8 +15,8 @@ TEST(TransformReduce, GivesSeveralSumsAndUpdatesOnce) {
 }
 
 TEST(ForEach, ABoundedFunctorMeetsEachElementOnce) {
-  for (const bool tunes : {false, true}) {
-    Machine machine({.enableTuning = tunes});
+  for (const Options& options : {Options{.enableTuning = false}, Options{}, Options{.device = "host"}}) {
+    Machine machine(options);
     for (const std::size_t n : awkwardSizes) {
       Array<double> x = machine.upload(std::vector<double>(n, 2));
       incrementInSmallBlocks(machine.queue, n, x.data());

@@ -73,7 +73,12 @@ __global__ void __launch_bounds__(launchBound<F>, launchBound<F> != 0 ? 1 : 0)
 }
 
 template <int Batch, class F>
-void launchForEach(const TuneParam& param, std::size_t n, const F& functor) {
+void launchForEach(TuneParam param, std::size_t n, const F& functor) {
+  if constexpr (launchBound<F> != 0) {
+    // The parameters may be those of another size, or of the host.
+    const std::size_t each = std::size_t{param.block.x} * Batch;
+    param.grid.x = static_cast<unsigned>(std::max<std::size_t>((n + each - 1) / each, 1));
+  }
   launchOverlapped(forEachKernel<Batch, F>, param, functor, n);
 }
 
