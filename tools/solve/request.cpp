@@ -1,7 +1,7 @@
 #include "solve/request.hpp"
 
-#include <cmath>
 #include <filesystem>
+#include <limits>
 
 #include <CLI/CLI.hpp>
 
@@ -11,7 +11,10 @@
 namespace reprotune::solve {
 namespace {
 
+using tools::realNumber;
 using tools::wholeNumber;
+
+constexpr double mostDouble = std::numeric_limits<double>::max();
 
 void requireSolver(const Request& request, const CLI::Option& option, const std::string& solver) {
   if (option && request.solver != solver) throw CLI::ValidationError(option.get_name(), "needs --solver " + solver);
@@ -21,16 +24,10 @@ void checkCombination(const Request& request, const CLI::App& app) {
   if (request.matrixFile.empty() && request.poissonSide == 0) {
     throw CLI::RequiredError("a matrix file or --poisson N");
   }
-  if (!(request.tolerance >= 0) || std::isinf(request.tolerance)) {
-    throw CLI::ValidationError("--tol", "must be a finite number, and not negative");
-  }
   requireSolver(request, *app.get_option("--blocks"), "gcr");
   requireSolver(request, *app.get_option("--restart"), "gcr");
   requireSolver(request, *app.get_option("--shifts"), "multishift");
   if (request.isMultishift() && request.shifts.empty()) throw CLI::ValidationError("multishift", "needs --shifts");
-  for (const double shift : request.shifts) {
-    if (!std::isfinite(shift)) throw CLI::ValidationError("--shifts", "must be finite numbers");
-  }
   for (const std::string& input : {request.matrixFile, request.rhsIsFile() ? request.rhs : ""}) {
     if (std::error_code absent; std::filesystem::equivalent(input, request.outFile, absent)) {
       throw CLI::ValidationError("--out", "would overwrite the input file " + input);
@@ -54,6 +51,7 @@ void addOptions(CLI::App& app, Request& request) {
       ->transform(CLI::IsMember({"cg", "gcr", "multishift"}, CLI::ignore_case))
       ->capture_default_str();
   app.add_option("--tol", request.tolerance, "The largest true residual |b - Ax| / |b| to accept")
+      ->transform(realNumber(0, mostDouble))
       ->capture_default_str();
   app.add_option("--max-iter", request.maxIterations, "The most iterations; by default 10 for each row")
       ->transform(wholeNumber(0, 1'000'000'000'000'000));
@@ -67,6 +65,7 @@ void addOptions(CLI::App& app, Request& request) {
   app.add_option("--shifts", request.shifts, "For multishift: solve (A + s) x = b for each s")
       ->type_name("a,b,...")
       ->delimiter(',')
+      ->transform(realNumber(-mostDouble, mostDouble))
       ->allow_extra_args(false);
   app.callback([&] { checkCombination(request, app); });
 }
