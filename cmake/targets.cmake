@@ -1,4 +1,4 @@
-# How this project's own targets are compiled. None of it reaches a consumer.
+# How this project's own targets are compiled. Only reprotune::strict_math passes any of it on to a consumer.
 
 # Arithmetic as written, so that the host and the GPU round alike. These flags also undo fast-math in CMAKE_*_FLAGS.
 function(reprotune_round_as_written target scope)

@@ -30,7 +30,11 @@ class Physics(LatticeTest):
 
     def test_a_rejected_trajectory_leaves_the_field_and_warmup_accepts_it(self):
         chain = ["4x4x4x4", "--beta", 6, "--start", "cold", "--steps", 1, "--trajectories"]
-        rejected = self.hmc(*chain, 1)
+        rejected = self.hmc(*chain, 1, "--save", "after")
+        before, after = (
+            self.lattice("plaquette", name) for name in (self.saved_field("unit", "4x4x4x4", "cold"), "after")
+        )
+        self.assertEqual(after["digest"], before["digest"])
         self.assertEqual((rejected["accepted"], rejected["plaquette"]), ([False], [1]))
         self.assertNotEqual(rejected["digest"], self.hmc(*chain, 1, "--seed", 2)["digest"])
         warmed = self.hmc(*chain, 1, "--warmup", 1)

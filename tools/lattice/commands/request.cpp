@@ -68,7 +68,8 @@ CLI::Option* addTolerance(CLI::App& command, const std::string& name, double& ta
 }
 
 void addGrid(CLI::App& command, Request& request) {
-  addFour(command, "--grid", request.grid, 1, "The ranks along each axis; by default those with the least surface");
+  addFour(command, "--grid", request.grid, 1,
+          "The ranks along each axis; by default those with the least work and surface");
 }
 
 CLI::App& addCommand(CLI::App& app, Request& request, const std::string& name, const std::string& description) {
@@ -170,7 +171,7 @@ void addChain(CLI::App& command, Request& request) {
   CLI::Option* save =
       command.add_option("--save", request.saveFile, "Save the last field: ILDG for .ildg or .lime, else NERSC");
   save->type_name("FILE");
-  command.add_option("--save-every", request.saveEvery, "Save after every N trajectories too")
+  command.add_option("--save-every", request.saveEvery, "Checkpoint: replace that file after every N trajectories too")
       ->transform(wholeNumber(1, mostTrajectories))
       ->needs(save);
 }
