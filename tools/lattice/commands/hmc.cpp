@@ -1,4 +1,3 @@
-#include <cmath>
 #include <limits>
 #include <stdexcept>
 #include <string>
@@ -37,9 +36,6 @@ ChainPosition startChain(Run& run) {
   return position;
 }
 
-/// x86 and the GPU give their NaNs different signs.
-double withOneNan(double value) { return std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value; }
-
 class ChainLog {
  public:
   explicit ChainLog(const Run& run) : run_(run) {
@@ -49,7 +45,7 @@ class ChainLog {
   }
 
   void add(std::uint32_t number, const Trajectory& trajectory) {
-    const double deltaH = withOneNan(trajectory.deltaH);
+    const double deltaH = trajectory.deltaH;
     report["delta_h"].push_back(deltaH);
     report["delta_h_hex"].push_back(tools::hexFloat(deltaH));
     report["plaquette"].push_back(trajectory.plaquette);
