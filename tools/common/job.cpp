@@ -5,6 +5,7 @@
 #include <string>
 
 #include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 namespace reprotune::tools {
 namespace {
@@ -19,6 +20,16 @@ void startTuner(const Job& job, std::optional<Tuner>& tuner) {
 }
 
 }  // namespace
+
+nlohmann::ordered_json describeJob(const Ranks& ranks, const Tuner& tuner) {
+  return {{"backend", toString(tuner.backend().kind())},
+          {"device", tuner.backend().device().model},
+          {"ranks", ranks.size()},
+          {"determinism", toString(tuner.determinism())},
+          {"transport", toString(tuner.transport())},
+          {"tuned", ranks.sum(static_cast<std::int64_t>(tuner.stats().tuned))},
+          {"tuning_seconds", ranks.max(tuner.stats().tuningSeconds)}};
+}
 
 int runJob(Program& program, int argc, const char* const* argv, FunctionRef<int(Ranks&, Tuner&)> body) {
   std::string threads = "multiple";

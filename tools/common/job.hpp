@@ -15,6 +15,9 @@ namespace reprotune::tools {
 /// the whole job with `exitError`.
 int runJob(Program& program, int argc, const char* const* argv, FunctionRef<int(Ranks&, Tuner&)> body);
 
+/// A collective: the fields of a report that say where and how the job has run, and what it has tuned.
+nlohmann::ordered_json describeJob(const Ranks& ranks, const Tuner& tuner);
+
 /// The ranks with their life cycle. There is one implementation with MPI and one without.
 class Job : public Ranks {
  public:

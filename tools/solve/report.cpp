@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "common/program.hpp"
+#include "common/job.hpp"
 
 namespace reprotune::solve {
 namespace {
@@ -32,14 +32,8 @@ Json makeReport(const Request& request, const Partition& partition, const Soluti
     Json& entry = report["shifts"].emplace_back(Json{{"shift", request.shifts[i]}});
     entry.update(describe(solution.columns[i].result));
   }
-  report["backend"] = toString(tuner.backend().kind());
-  report["device"] = tuner.backend().device().model;
-  report["ranks"] = ranks.size();
-  report["determinism"] = toString(tuner.determinism());
-  report["transport"] = toString(tuner.transport());
+  report.update(tools::describeJob(ranks, tuner));
   if (!solution.haloPolicy.empty()) report["halo_policy"] = solution.haloPolicy;
-  report["tuned"] = ranks.sum(static_cast<std::int64_t>(tuner.stats().tuned));
-  report["tuning_seconds"] = ranks.max(tuner.stats().tuningSeconds);
   report["solve_seconds"] = solution.seconds;
   return report;
 }

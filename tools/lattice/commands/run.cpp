@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "common/job.hpp"
+
 namespace reprotune::lattice {
 namespace {
 
@@ -66,30 +68,21 @@ void Run::say(std::string_view message) const {
 void Run::finish(nlohmann::ordered_json report) {
   Tuner& tuner = queue_.tuner();
   const Decomposition& cut = lattice_.geometry().decomposition();
-  const std::string& device = tuner.backend().device().model;
-  const std::int64_t tuned = ranks().sum(static_cast<std::int64_t>(tuner.stats().tuned));
-  const double tuningSeconds = ranks().max(tuner.stats().tuningSeconds);
+  const nlohmann::ordered_json job = tools::describeJob(ranks(), tuner);
   const double peakBytes = ranks().max(static_cast<double>(tuner.backend().peakBytes()));
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   tuner.finalize();
 
   print(fmt::format("lattice     {} on a {} grid of ranks (transport {})", toString(cut.whole().extents),
                     toString(cut.grid()), toString(tuner.transport())));
-  print(fmt::format("device      {}, at most {:.1f} MB a rank (determinism {})", device, peakBytes / 1e6,
-                    toString(tuner.determinism())));
-  print(fmt::format("time        {:.3f} s, of which {:.3f} s tuning {} keys", seconds, tuningSeconds, tuned));
+  print(fmt::format("device      {}, at most {:.1f} MB a rank (determinism {})", tuner.backend().device().model,
+                    peakBytes / 1e6, toString(tuner.determinism())));
+  print(fmt::format("time        {:.3f} s, of which {:.3f} s tuning {} keys", seconds,
+                    job.at("tuning_seconds").get<double>(), job.at("tuned").get<std::int64_t>()));
   if (!ranks().isRoot() || !program_.json()) return;
-  report.update({{"lattice", cut.whole().extents},
-                 {"grid", cut.grid()},
-                 {"ranks", ranks().size()},
-                 {"backend", toString(tuner.backend().kind())},
-                 {"device", device},
-                 {"determinism", toString(tuner.determinism())},
-                 {"transport", toString(tuner.transport())},
-                 {"tuned", tuned},
-                 {"tuning_seconds", tuningSeconds},
-                 {"seconds", seconds},
-                 {"peak_device_bytes", static_cast<std::int64_t>(peakBytes)}});
+  report.update({{"lattice", cut.whole().extents}, {"grid", cut.grid()}});
+  report.update(job);
+  report.update({{"seconds", seconds}, {"peak_device_bytes", static_cast<std::int64_t>(peakBytes)}});
   tools::printJson(report);
 }
 
