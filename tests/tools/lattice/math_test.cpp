@@ -58,6 +58,12 @@ TEST(LatticeMath, TheExponentialIsItsSeriesAndStaysInTheGroup) {
   }
 }
 
+// Digests see the sign of a zero, so a unit field must not depend on whether its third rows were stored or computed.
+TEST(LatticeMath, TheUnitMatrixIsCompletedWithNoMinusZero) {
+  const Matrix unit = groupPart(plusIdentity({}));
+  for (const auto [re, im] : unit.values) EXPECT_FALSE(std::signbit(re) || std::signbit(im));
+}
+
 TEST(LatticeMath, AHermitianBlockIsInvertedEvenIfIndefinite) {
   Random random({3, 0, Purpose::momenta}, 0);
   const auto matrix = Hermitian<double>::of([&](int) { return random.gaussian(); });

@@ -42,12 +42,13 @@ REPROTUNE_HOST_DEVICE inline Matrix algebraPart(const Matrix& m) {
   return plusIdentity(antiHermitianPart(m), {0, -trace(m).im / 3});
 }
 
-/// Makes the third row the conjugated cross product of the first two, as it is in SU(3).
+/// Makes the third row the conjugated cross product of the first two, as it is in SU(3). Conjugating before the
+/// subtraction leaves no -0 in a unit matrix.
 template <class Real>
 REPROTUNE_HOST_DEVICE inline void completeRows(MatrixOf<Real>& m) {
-  m[6] = conj(m[1] * m[5] - m[2] * m[4]);
-  m[7] = conj(m[2] * m[3] - m[0] * m[5]);
-  m[8] = conj(m[0] * m[4] - m[1] * m[3]);
+  m[6] = conj(m[1] * m[5]) - conj(m[2] * m[4]);
+  m[7] = conj(m[2] * m[3]) - conj(m[0] * m[5]);
+  m[8] = conj(m[0] * m[4]) - conj(m[1] * m[3]);
 }
 
 /// The matrix of SU(3) that Gram-Schmidt makes of the first two rows.
