@@ -35,6 +35,21 @@ TEST(Backend, TouchesOnlyTheRowsOfAStridedRange) {
   EXPECT_THAT(x.download(), testing::ElementsAre(1, 0, 0, 4, 5, 0, 0, 8));
 }
 
+TEST(Backend, RowsMayBeMoreThanFourGibibytesApart) {
+  if (REPROTUNE_TEST_SANITIZED) GTEST_SKIP() << "sanitizers would shadow the untouched memory between the rows";
+  const Tuner tuner;
+  Backend& backend = tuner.backend();
+  constexpr std::size_t stride = (std::size_t{1} << 29U) + 3;
+  Array<double> x(backend, stride + 2), packed(backend, std::vector<double>{1, 2, 3, 4});
+  const Buffer range = Buffer::strided(x.data(), 2, 2, stride);
+
+  backend.copyRows(range.data, range.pitch, packed.data(), range.rowBytes, range.rowBytes, range.rows, nullptr);
+  EXPECT_EQ(backend.digest(range, nullptr), digestOf({1, 2, 3, 4}));
+  backend.fill(range, 0, nullptr);
+  backend.copyRows(packed.data(), range.rowBytes, range.data, range.pitch, range.rowBytes, range.rows, nullptr);
+  EXPECT_THAT(packed.download(), testing::Each(0));
+}
+
 TEST(Backend, HandlesOrdinaryHostMemory) {
   const Tuner tuner;
   std::vector<double> values{1, 2};

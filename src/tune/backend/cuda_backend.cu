@@ -1,6 +1,7 @@
 #include "tune/backend/cuda_backend.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <mutex>
 #include <string>
 
@@ -68,6 +69,10 @@ bool isPageable(const void* data) {
   return attributes.type == cudaMemoryTypeUnregistered;
 }
 
+/// CUDA's 2D calls promise nothing for a pitch above `cudaDeviceProp::memPitch`, which is this on every device. Rows
+/// so far apart are few, and go one by one.
+bool fits2D(std::size_t rows, std::size_t pitch) { return rows > 1 && pitch <= std::numeric_limits<int>::max(); }
+
 DeviceInfo currentDevice() {
   int index = 0;
   cudaDeviceProp properties{};
@@ -114,9 +119,15 @@ class CudaBackend final : public Backend {
                 std::size_t rows, Stream stream) override {
     if (rowBytes == 0 || rows == 0) return;
     const RelaxedCapture relaxed;
-    checkCuda(rows == 1 ? cudaMemcpyAsync(to, from, rowBytes, cudaMemcpyDefault, stream)
-                        : cudaMemcpy2DAsync(to, toPitch, from, fromPitch, rowBytes, rows, cudaMemcpyDefault, stream),
-              "copying");
+    if (fits2D(rows, std::max(toPitch, fromPitch))) {
+      return checkCuda(cudaMemcpy2DAsync(to, toPitch, from, fromPitch, rowBytes, rows, cudaMemcpyDefault, stream),
+                       "copying");
+    }
+    for (std::size_t row = 0; row < rows; ++row) {
+      checkCuda(cudaMemcpyAsync(static_cast<char*>(to) + row * toPitch,
+                                static_cast<const char*>(from) + row * fromPitch, rowBytes, cudaMemcpyDefault, stream),
+                "copying");
+    }
   }
 
   void fill(const Buffer& range, unsigned char value, Stream stream) override {
@@ -125,9 +136,14 @@ class CudaBackend final : public Backend {
       synchronize(stream);
       return host_.fill(range, value, stream);
     }
-    checkCuda(range.rows == 1 ? cudaMemsetAsync(range.data, value, range.rowBytes, stream)
-                              : cudaMemset2DAsync(range.data, range.pitch, value, range.rowBytes, range.rows, stream),
-              "filling a buffer");
+    if (fits2D(range.rows, range.pitch)) {
+      return checkCuda(cudaMemset2DAsync(range.data, range.pitch, value, range.rowBytes, range.rows, stream),
+                       "filling a buffer");
+    }
+    for (std::size_t row = 0; row < range.rows; ++row) {
+      checkCuda(cudaMemsetAsync(static_cast<char*>(range.data) + row * range.pitch, value, range.rowBytes, stream),
+                "filling a buffer");
+    }
   }
 
   std::uint64_t digest(const Buffer& range, Stream stream) override { return hash(range, true, stream); }
