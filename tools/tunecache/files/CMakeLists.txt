@@ -1,4 +1,4 @@
-target_sources(tunecache PRIVATE check.cpp diff.cpp edit.cpp figures.cpp merge.cpp output_file.cpp report.cpp
+target_sources(tunecache PRIVATE check.cpp diff.cpp edit.cpp figures.cpp locked_output.cpp merge.cpp report.cpp
                                  row_filter.cpp show.cpp table.cpp)
 
 # The report's style and script are compiled in, so that the program and its pages need no other file.

@@ -11,7 +11,7 @@
 #include "tunecache/commands.hpp"
 #include "tunecache/files/figures.hpp"
 #include "tunecache/files/json_list.hpp"
-#include "tunecache/files/output_file.hpp"
+#include "tunecache/files/locked_output.hpp"
 #include "tunecache/files/row_filter.hpp"
 
 namespace reprotune::tools {
@@ -39,7 +39,7 @@ struct CacheInPlace {
     commands.warnOfProblems(cache);
   }
 
-  std::optional<OutputFile> output;
+  std::optional<LockedOutput> output;
   std::string original;
   CacheFile cache;
 };
@@ -95,7 +95,7 @@ int convertCache(const EditOptions& options, const Commands& commands) {
   const std::filesystem::path path = outputPathOf(options.output, fromQuda ? CacheFormat::jsonl : CacheFormat::quda);
   const std::optional<CacheFormat> format = formatByExtension(path);
   if (!format) throw Error(fmt::format("{} must end in .jsonl or .tsv, or be a directory", path.native()));
-  const OutputFile output(path, options.waitSeconds);
+  const LockedOutput output(path, options.waitSeconds);
   const CacheFile cache = commands.load(options.cache);
   if (output.isSameAs(cache.path)) throw Error("IN and OUT are the same file; `tunecache fmt` rewrites in place");
   const std::vector<const Row*> rows = cache.allRows();

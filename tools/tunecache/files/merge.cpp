@@ -7,7 +7,7 @@
 
 #include "tunecache/commands.hpp"
 #include "tunecache/files/figures.hpp"
-#include "tunecache/files/output_file.hpp"
+#include "tunecache/files/locked_output.hpp"
 
 namespace reprotune::tools {
 namespace {
@@ -91,7 +91,7 @@ const CacheFile& headerSource(const std::vector<CacheFile>& caches, CacheFormat 
   return *first;
 }
 
-void reportMerge(const Merged& merged, const OutputFile& output, bool written, const Commands& commands) {
+void reportMerge(const Merged& merged, const LockedOutput& output, bool written, const Commands& commands) {
   if (commands.json()) {
     auto conflicts = nlohmann::ordered_json::array();
     for (const MergeConflict& conflict : merged.conflicts) {
@@ -119,7 +119,7 @@ void reportMerge(const Merged& merged, const OutputFile& output, bool written, c
 
 int mergeCaches(const MergeOptions& options, const Commands& commands) {
   const CacheFormat usual = formatByExtension(findCacheFile(options.inputs.front())).value_or(CacheFormat::jsonl);
-  const OutputFile output(outputPathOf(options.output, usual), options.waitSeconds);
+  const LockedOutput output(outputPathOf(options.output, usual), options.waitSeconds);
   std::vector<CacheFile> caches;
   caches.reserve(options.inputs.size());
   for (const std::string& input : options.inputs) caches.push_back(commands.load(input));

@@ -9,7 +9,7 @@
 #include "tune/text.hpp"
 #include "tunecache/commands.hpp"
 #include "tunecache/files/figures.hpp"
-#include "tunecache/files/output_file.hpp"
+#include "tunecache/files/locked_output.hpp"
 #include "tunecache/kernel_name.hpp"
 
 namespace reprotune::tools {
@@ -201,7 +201,7 @@ std::string reportPage(const CacheFile& cache, const std::optional<CacheFile>& o
 int writeReport(const ReportOptions& options, const Commands& commands) {
   const CacheFile cache = commands.load(options.cache);
   const std::optional<CacheFile> other = options.other ? std::optional(commands.load(*options.other)) : std::nullopt;
-  const OutputFile output(options.output, defaultWaitSeconds);
+  const LockedOutput output(options.output, defaultWaitSeconds);
   if (formatByExtension(output.path()) || output.isSameAs(cache.path) || (other && output.isSameAs(other->path))) {
     throw Error(fmt::format("{} is a cache's name; -o takes the page's, such as report.html", options.output));
   }

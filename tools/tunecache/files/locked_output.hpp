@@ -18,12 +18,12 @@ void addWaitOption(CLI::App& command, double& seconds);
 
 /// A file that is about to be replaced. While this lives, it holds the lock that running jobs respect: ours for a
 /// tunecache.jsonl, and QUDA's for a tunecache.tsv. So read the file after making this, and no commit is lost.
-class OutputFile {
+class LockedOutput {
  public:
-  OutputFile(std::filesystem::path path, double waitSeconds);
-  ~OutputFile() { unlock_(); }
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
+  LockedOutput(std::filesystem::path path, double waitSeconds);
+  ~LockedOutput() { unlock_(); }
+  LockedOutput(const LockedOutput&) = delete;
+  LockedOutput& operator=(const LockedOutput&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
   bool isSameAs(const std::filesystem::path& other) const;
@@ -43,7 +43,7 @@ std::filesystem::path outputPathOf(const std::filesystem::path& fileOrDirectory,
 
 /// Before an output that is not an input is replaced: throws if the user `named` only its directory, or if it is
 /// of a newer format, and warns if it has decisions that `rows` lack.
-void checkReplaced(const OutputFile& output, const std::filesystem::path& named, std::span<const Row* const> rows,
+void checkReplaced(const LockedOutput& output, const std::filesystem::path& named, std::span<const Row* const> rows,
                    const Commands& commands);
 
 /// The damaged lines, to be put back at the end of a file that is rewritten.

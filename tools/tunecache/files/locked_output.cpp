@@ -1,4 +1,4 @@
-#include "tunecache/files/output_file.hpp"
+#include "tunecache/files/locked_output.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -75,7 +75,7 @@ void addWaitOption(CLI::App& command, double& seconds) {
       ->check([](const std::string& text) { return std::atof(text.c_str()) >= 0 ? "" : "it takes 0 or more seconds"; });
 }
 
-OutputFile::OutputFile(std::filesystem::path path, double waitSeconds) : path_(std::move(path)) {
+LockedOutput::LockedOutput(std::filesystem::path path, double waitSeconds) : path_(std::move(path)) {
   std::error_code ignored;
   if (std::filesystem::exists(path_, ignored) && !std::filesystem::is_regular_file(path_, ignored)) {
     throw Error(fmt::format("{} is not a regular file, so it cannot be replaced", path_.native()));
@@ -94,12 +94,12 @@ OutputFile::OutputFile(std::filesystem::path path, double waitSeconds) : path_(s
   }
 }
 
-bool OutputFile::isSameAs(const std::filesystem::path& other) const {
+bool LockedOutput::isSameAs(const std::filesystem::path& other) const {
   std::error_code ignored;
   return std::filesystem::equivalent(path_, other, ignored);
 }
 
-void OutputFile::write(std::string_view text) const {
+void LockedOutput::write(std::string_view text) const {
   if (text.size() > detail::maxFileBytes) {
     throw Error(
         fmt::format("{} would be larger than the limit of {} MiB", path_.native(), detail::maxFileBytes >> 20U));
@@ -121,7 +121,7 @@ std::filesystem::path outputPathOf(const std::filesystem::path& fileOrDirectory,
   return fileOrDirectory / (format == CacheFormat::quda ? detail::qudaFileName : detail::cacheFileName);
 }
 
-void checkReplaced(const OutputFile& output, const std::filesystem::path& named, std::span<const Row* const> rows,
+void checkReplaced(const LockedOutput& output, const std::filesystem::path& named, std::span<const Row* const> rows,
                    const Commands& commands) {
   if (output.path() != named && std::filesystem::exists(output.path())) {
     throw Error(fmt::format("{} exists; name that file to replace it, or make it an input of `merge` to add to it",
