@@ -16,19 +16,20 @@ namespace reprotune::tools {
 namespace fs = std::filesystem;
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
-  std::error_code ignored;
-  const fs::file_status old = fs::status(path_, ignored);
+  std::error_code failed;
+  const fs::file_status old = fs::status(path_, failed);
+  if (!fs::status_known(old)) throw std::system_error(failed, "cannot write " + path_.string());
   if (fs::exists(old) && !fs::is_regular_file(old)) {
     file_ = std::fopen(path_.c_str(), "wb");
     check(file_ != nullptr);
     return;
   }
   if (fs::exists(old)) check(access(path_.c_str(), W_OK) == 0);
-  target_ = fs::exists(old) ? fs::canonical(path_) : path_;
+  target_ = detail::withoutLinks(path_);
   temporary_ = target_.parent_path() / fmt::format(".reprotune-{:08x}.tmp", std::random_device()());
   file_ = std::fopen(temporary_.c_str(), "wbx");
   check(file_ != nullptr);
-  if (fs::exists(old)) fs::permissions(temporary_, old.permissions(), ignored);
+  detail::copyAccess(target_, fileno(file_));
 }
 
 OutputFile::~OutputFile() {

@@ -122,9 +122,24 @@ bool retryFor(std::chrono::duration<double> patience, FunctionRef<bool()> attemp
 }
 
 std::filesystem::path withoutLinks(const std::filesystem::path& path) {
-  std::error_code failed;
-  const std::filesystem::path resolved = std::filesystem::weakly_canonical(path, failed);
-  return failed ? path : resolved;
+  constexpr int mostLinks = 40;  // As in Linux.
+  std::filesystem::path next = path;
+  for (int links = 0; links < mostLinks; ++links) {
+    std::error_code failed;
+    std::filesystem::path resolved = std::filesystem::weakly_canonical(next, failed);
+    if (failed) break;
+    // What is still a link leads to a file that does not exist yet.
+    next = resolved.parent_path() / std::filesystem::read_symlink(resolved, failed);
+    if (failed) return resolved;
+  }
+  return path;
+}
+
+void copyAccess(const std::filesystem::path& from, int descriptor) {
+  struct stat old {};
+  if (stat(from.c_str(), &old) != 0) return;
+  if (fchown(descriptor, old.st_uid, old.st_gid) != 0) std::ignore = fchown(descriptor, -1, old.st_gid);
+  fchmod(descriptor, old.st_mode);
 }
 
 std::filesystem::path lockPathOf(const std::filesystem::path& cacheFile) { return withoutLinks(cacheFile) += ".lock"; }
@@ -142,12 +157,7 @@ void replaceFile(const std::filesystem::path& file, std::string_view text) {
   unlink(temporary.c_str());
   try {
     File out(temporary, O_WRONLY | O_CREAT | O_EXCL);
-    struct stat old {};
-    if (stat(target.c_str(), &old) == 0) {
-      // Where it is allowed, so that those who could append still can.
-      if (fchown(out.descriptor(), old.st_uid, old.st_gid) != 0) std::ignore = fchown(out.descriptor(), -1, old.st_gid);
-      fchmod(out.descriptor(), old.st_mode);
-    }
+    copyAccess(target, out.descriptor());
     out.append(text);
     if (std::rename(temporary.c_str(), target.c_str()) != 0) throw FileError("replace", target, errno);
   } catch (const FileError& error) {

@@ -80,8 +80,12 @@ constexpr std::chrono::seconds defaultLockPatience{60};
 /// Calls `attempt`, with growing pauses, until it succeeds or patience runs out. Returns whether it succeeded.
 bool retryFor(std::chrono::duration<double> patience, FunctionRef<bool()> attempt);
 
-/// The path with its symbolic links resolved, as far as it exists.
+/// The path with its symbolic links resolved, even one to a file that is yet to be made.
 std::filesystem::path withoutLinks(const std::filesystem::path& path);
+
+/// Gives an open file the permissions of the one that it will replace, and where that is allowed its owner and group,
+/// so that those who could write still can.
+void copyAccess(const std::filesystem::path& from, int descriptor);
 
 /// The file whose lock guards a cache file.
 std::filesystem::path lockPathOf(const std::filesystem::path& cacheFile);

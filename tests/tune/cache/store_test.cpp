@@ -103,6 +103,16 @@ TEST_F(StoreTest, ALinkedFileIsRewrittenInItsOwnPlace) {
   EXPECT_EQ(readFile(scratch / "kept.jsonl"), sampleLine("a"));
 }
 
+TEST_F(StoreTest, ALinkLeadsToAFileThatIsYetToBeMade) {
+  fs::create_symlink("later.jsonl", file);
+  EXPECT_EQ(lockPathOf(file), lockPathOf(scratch / "later.jsonl"));
+  replaceFile(file, sampleLine("a"));
+  EXPECT_EQ(readFile(scratch / "later.jsonl"), sampleLine("a"));
+
+  fs::create_symlink("absent/../loop", scratch / "loop");
+  EXPECT_EQ(withoutLinks(scratch / "loop"), scratch / "loop");
+}
+
 TEST_F(StoreTest, ADecisionStandsForTheRunWhateverHappensToTheFile) {
   const std::function<void()> edits[] = {
       [&] { fs::remove(file); },
