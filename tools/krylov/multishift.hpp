@@ -77,23 +77,30 @@ std::int64_t advanceShifts(System<Vector, Scalar>& system, FunctionRef<void(doub
   return detail::advanceTogether(system, b, tracks, controls);
 }
 
+/// The second phase: `cycle` improves each x whose true residual is still too large. Each result counts all the
+/// iterations up to its own end, from those given.
+template <class Vector, class Scalar, class Cycle>
+std::vector<Result> finishShifts(System<Vector, Scalar>& system, FunctionRef<void(double)> setShift,
+                                 std::span<const double> shifts, const Vector& b, std::vector<Vector>& x, Cycle&& cycle,
+                                 const Controls& controls, std::int64_t iterations) {
+  std::vector<Result> results;
+  for (std::size_t i = 0; i < shifts.size(); ++i) {
+    setShift(shifts[i]);
+    iterations = results.emplace_back(refine(system, b, x[i], cycle, controls, iterations)).iterations;
+  }
+  return results;
+}
+
 /// Solves (A + shifts[i]) x[i] = b for all i, where each of those operators is Hermitian positive definite.
 /// `setShift(s)` makes `system` stand for A + s. The x hold zeros at first.
 ///
-/// After `advanceShifts`, ordinary CG finishes each whose true residual is still too large. It may have a
-/// preconditioner, so half of the iterations are kept for it. Each result counts all the iterations up to its own end.
+/// Ordinary CG finishes the shifts. It may have a preconditioner, so half of the iterations are kept for it.
 template <class Vector, class Scalar>
 std::vector<Result> multishift(System<Vector, Scalar>& system, FunctionRef<void(double)> setShift,
                                std::span<const double> shifts, const Vector& b, std::vector<Vector>& x,
                                const Controls& controls) {
-  std::int64_t iterations = advanceShifts(system, setShift, shifts, b, x, controls);
-  std::vector<Result> results;
-  for (std::size_t i = 0; i < shifts.size(); ++i) {
-    setShift(shifts[i]);
-    results.push_back(refine(system, b, x[i], Cg(system), controls, iterations));
-    iterations = results.back().iterations;
-  }
-  return results;
+  const std::int64_t iterations = advanceShifts(system, setShift, shifts, b, x, controls);
+  return finishShifts(system, setShift, shifts, b, x, Cg(system), controls, iterations);
 }
 
 }  // namespace reprotune::krylov

@@ -125,6 +125,21 @@ TEST_F(WilsonClover, MultishiftSolvesEachShift) {
   }
 }
 
+TEST_F(WilsonClover, ShiftsShareTheirIterations) {
+  const FullSpinor b = randomSpinor(1);
+  for (const Precision precision : {Precision::full, Precision::mixed}) {
+    settings.precision = precision;
+    Solver solver(lattice, settings);
+    solver.load(gauge);
+    const auto iterationsFor = [&](const std::vector<double>& shifts) {
+      std::vector<Spinor<double>> x;
+      while (x.size() < shifts.size()) x.emplace_back(lattice);
+      return solver.invertShifted(b[even], shifts, x, 1e-4).back().iterations;
+    };
+    EXPECT_LT(iterationsFor({0.02, 0, 0.01}), 1.5 * iterationsFor({0}));
+  }
+}
+
 TEST_F(WilsonClover, SchwarzSolvesEachBlockAlone) {
   const Box block{{2, 2, 1, 3}, {4, 2, 1, 3}};  // The short one along x.
   const auto withinBlock = [&](HostField field) {

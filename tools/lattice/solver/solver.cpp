@@ -33,12 +33,14 @@ struct Solver::Parts {
     if (rough) rough->setShift(shift);
   }
 
+  /// A cycle in the precision of the settings.
+  void operator()(Vector& r, Vector& e, krylov::Monitor& monitor) {
+    rough ? (*rough)(r, e, monitor) : full(r, e, monitor);
+  }
+
   /// Improves x.
-  krylov::Result refine(const Vector& b, Vector& x, double tolerance, std::int64_t iterationsSpent = 0) {
-    const auto cycle = [&](Vector& r, Vector& e, krylov::Monitor& monitor) {
-      rough ? (*rough)(r, e, monitor) : full(r, e, monitor);
-    };
-    return krylov::refine(full.system(), b, x, cycle, {tolerance, settings.maxIterations}, iterationsSpent);
+  krylov::Result refine(const Vector& b, Vector& x, double tolerance) {
+    return krylov::refine(full.system(), b, x, *this, {tolerance, settings.maxIterations});
   }
 
   /// x = Q^-2 b and y = Q x
@@ -97,15 +99,10 @@ std::vector<krylov::Result> Solver::invertShifted(const Vector& b, std::span<con
   const auto setShift = [&](double shift) { parts_->setShift(shift); };
   const krylov::Controls controls{tolerance, parts_->settings.maxIterations};
   for (Vector& solution : x) solution.clear();
-  std::int64_t iterations = parts_->rough
-                                ? parts_->rough->startShifted(b, shifts, x, controls)
-                                : krylov::advanceShifts(parts_->full.normal, setShift, shifts, b, x, controls);
-  std::vector<krylov::Result> results;
-  for (std::size_t i = 0; i < shifts.size(); ++i) {
-    setShift(shifts[i]);
-    iterations = results.emplace_back(parts_->refine(b, x[i], tolerance, iterations)).iterations;
-  }
-  return results;
+  const std::int64_t iterations = parts_->rough
+                                      ? parts_->rough->startShifted(b, shifts, x, controls)
+                                      : krylov::advanceShifts(parts_->full.normal, setShift, shifts, b, x, controls);
+  return krylov::finishShifts(parts_->full.system(), setShift, shifts, b, x, *parts_, controls, iterations);
 }
 
 }  // namespace reprotune::lattice
