@@ -114,16 +114,36 @@ struct LimitedSolve : HotLattice {
   Spinor<double> b, x;
 };
 
-void measureIteration(Report& report, const Coordinates& extents, Method method, Precision precision) {
+struct IterationTimes {
+  double exact, off;
+
+  double ratio() const { return exact / off; }
+};
+
+/// Each level is tuned from an empty cache, and then they take turns.
+IterationTimes timeIteration(const Coordinates& extents, Method method, Precision precision) {
   LimitedSolve exact(extents, Determinism::exact, method, precision), off(extents, Determinism::off, method, precision);
   std::vector<double> exactTimes, offTimes;
-  for (int round = 0; round < 7; ++round) {
+  for (int round = 0; round < 5; ++round) {
     exactTimes.push_back(exact.microsecondsEach());
     offTimes.push_back(off.microsecondsEach());
   }
-  report.add({fmt::format("exact {} iteration, {}, {}", method == Method::cg ? "CG" : "GCR",
-                          precision == Precision::full ? "double" : "mixed", lattice::toString(extents)),
-              median(exactTimes), "us", "determinism off", median(offTimes), Target{1.02}});
+  return {median(exactTimes), median(offTimes)};
+}
+
+/// Two tunings also differ in kernels that the level does not touch, so one pair of them does not settle the ratio.
+void measureIteration(Report& report, const Coordinates& extents, Method method, Precision precision) {
+  std::array<IterationTimes, 5> tunings{};
+  for (IterationTimes& times : tunings) times = timeIteration(extents, method, precision);
+  std::ranges::sort(tunings, {}, &IterationTimes::ratio);
+  const std::string name = fmt::format("exact {} iteration, {}, {}", method == Method::cg ? "CG" : "GCR",
+                                       precision == Precision::full ? "double" : "mixed", lattice::toString(extents));
+  const auto add = [&](const std::string& which, const IterationTimes& times) {
+    report.add({name + which, times.exact, "us", "determinism off", times.off, Target{1.02}});
+  };
+  add("", tunings[tunings.size() / 2]);
+  add(", best tuning", tunings.front());
+  add(", worst tuning", tunings.back());
 }
 
 /// The trajectory of the README's experiment.
