@@ -1,5 +1,7 @@
 #pragma once
 
+#include <charconv>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,5 +14,13 @@ bool equalsIgnoringCase(std::string_view a, std::string_view b);
 std::string_view trimmed(std::string_view text);
 /// On one line, and harmless on a terminal.
 std::string printable(std::string_view text);
+
+/// `std::from_chars` on all of the text.
+template <class Number, class... Base>
+std::optional<Number> toNumber(std::string_view text, Base... base) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
 
 }  // namespace reprotune::tools

@@ -4,6 +4,7 @@ reprotune_add_test(lattice SOURCES dirac_test.cpp geometry_test.cpp hmc_test.cpp
                    BACKENDS host cuda)
 reprotune_add_script_test(lattice.propagator test_propagator.py BACKENDS host cuda)
 reprotune_add_script_test(lattice.hmc test_hmc.py BACKENDS host cuda)
+reprotune_add_script_test(lattice.saves test_saves.py BACKENDS host cuda)
 set(full_size ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_full_size.py)
 foreach(check Replay Exact PureGauge)
   reprotune_register_test(lattice.full_size.${check} COMMAND ${full_size} ${check} BACKENDS cuda LABELS full_size)

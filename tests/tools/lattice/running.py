@@ -8,6 +8,7 @@ from programs import ProgramTest
 TRAJECTORY = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.0, "--start", "hot", "--trajectories", 1)
 TRAJECTORY += ("--steps", 4, "--tau", 0.05)
 EXPERIMENT = (*TRAJECTORY, "--solver", "gcr")
+FERMIONS = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.5, "--steps", 2, "--tau", 0.2)
 REDUCTIONS = {"norm2", "plaquette", "spinorAxpyDot", "spinorAxpyNorm2", "spinorDot", "sum"}
 
 

@@ -6,10 +6,8 @@ import os
 import re
 import subprocess
 
-from programs import BIN, DATA, main, needs_data, needs_mpi
-from running import EXPERIMENT, REDUCTIONS, TRAJECTORY, LatticeTest, binned
-
-FERMIONS = ("--beta", 5.6, "--kappa", 0.12, "--csw", 1.5, "--steps", 2, "--tau", 0.2)
+from programs import BIN, main, needs_mpi
+from running import EXPERIMENT, FERMIONS, REDUCTIONS, TRAJECTORY, LatticeTest, binned
 
 # Further arguments, ΔH and the digest, from an NVIDIA H200.
 RECORDED = [
@@ -105,31 +103,7 @@ class SameBits(LatticeTest):
         self.assertLessEqual({entry["name"] for entry in guilty}, REDUCTIONS)
 
 
-class Chains(LatticeTest):
-    def test_a_restart_continues_bit_for_bit(self):
-        chain = ["4x2x2x4", *FERMIONS, "--trajectories"]
-        whole = self.hmc(*chain, 4, "--seed", 2**64 - 1)
-        for name in ("half.nersc", "half.lime"):
-            first = self.hmc(*chain, 2, "--seed", 2**64 - 1, "--save", name)
-            second = self.lattice("hmc", *chain[1:], 2, "--start", name, "--save", name)
-            self.assertEqual(first["delta_h_hex"] + second["delta_h_hex"], whole["delta_h_hex"])
-            self.assertEqual((second["digest"], second["first_trajectory"]), (whole["digest"], 3))
-            self.assertEqual(self.lattice("plaquette", name)["plaquette"], whole["plaquette"][-1])
-        self.assertNotEqual(self.hmc(*chain, 4, "--seed", 2**32 - 1)["digest"], whole["digest"])
-
-    @needs_mpi
-    def test_a_save_is_the_same_from_any_ranks(self):
-        chain = ["4x4x2x6", "--beta", 5.6, "--steps", 5, "--trajectories", 1, "--save"]
-        self.hmc(*chain, "one")
-        self.hmc(*chain, "four", "--grid", "2x1x1x2", ranks=4)
-        self.assertEqual((self.dir / "one").read_bytes(), (self.dir / "four").read_bytes())
-
-    @needs_data
-    def test_a_field_in_single_precision_starts_an_exact_chain(self):
-        start = ["--start", DATA / "gauge" / "milc_4x4x4x4.ildg"]
-        report = self.lattice("hmc", "--beta", 5.6, *start, "--tau", 1e-6, "--steps", 1, "--trajectories", 1)
-        self.assertLess(abs(report["delta_h"][0]), 1e-10)
-
+class Usage(LatticeTest):
     def test_the_text_has_each_trajectory_with_every_bit(self):
         chain = ["2x2x2x2", "--beta", 2, "--trajectories", 3]
         text = self.run_program("reprotune-lattice", "hmc", "--lattice", *chain, ENABLE_TUNING=0).stdout
@@ -156,14 +130,6 @@ class Chains(LatticeTest):
         self.assertIn("propogator", self.refused("propogator"))
         self.assertIn("--ntraj 3", self.refused("hmc", "--lattice", "2x2x2x2", "--beta", 6, "--ntraj", 3))
 
-    def test_a_failed_solve_exits_1_and_saves_the_last_whole_trajectory(self):
-        report = self.hmc("2x2x2x4", *FERMIONS, "--trajectories", 2, "--max-iter", 3, "--save", "last", status=1)
-        self.assertEqual(report["delta_h"], [])
-        self.assertIn("limit of 3 iterations", report["cause"])
-        self.assertEqual(
-            (self.dir / "last").read_bytes(), (self.dir / self.saved_field("hot", "2x2x2x4", "hot")).read_bytes()
-        )
-
     def test_bad_requests_are_refused_before_any_work(self):
         field = self.saved_field("field", "2x2x2x2", "cold")
         os.mkfifo(self.dir / "pipe")
@@ -180,6 +146,8 @@ class Chains(LatticeTest):
             (["--start", field, "--grid", "1x1x1x2"], "takes 2 ranks"),
             (["--start", field, "--save", "absent/field"], "absent/field"),
             (["--start", field, "--save", "pipe"], "only ILDG"),
+            (["--start", field, "--save", "pipe", "--save-every", 5], "--save-every needs a file"),
+            (["--start", field, "--save", "x" * 300], "too long"),
         ]:
             self.assertIn(cause, self.refused("hmc", "--beta", 6, "--trajectories", 10**9, *arguments))
 

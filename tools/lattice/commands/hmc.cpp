@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <limits>
 #include <stdexcept>
 #include <string>
@@ -15,7 +16,7 @@ namespace {
 /// Fills the gauge field, and returns where the chain stands.
 ChainPosition startChain(Run& run) {
   const Request& request = run.request();
-  StoredGauge* file = run.file();
+  const StoredGauge* file = run.file();
   ChainPosition position = file != nullptr && file->chain() ? *file->chain() : ChainPosition{.seed = 1};
   position.seed = request.seed.value_or(position.seed);
   if (request.trajectories > std::numeric_limits<std::uint32_t>::max() - position.trajectories) {
@@ -29,11 +30,26 @@ ChainPosition startChain(Run& run) {
   if (file == nullptr) {
     request.startsCold ? startCold(run.gauge()) : startHot(run.gauge(), position.seed);
   } else {
-    file->load(run.gauge(), StoredGauge::Need::unitary);
+    run.loadFile(StoredGauge::Need::unitary);
     // Others' fields may be in single precision. Our own must keep every bit.
     if (!file->chain()) reunitarize(run.gauge());
   }
   return position;
+}
+
+void probeSaveFile(const Request& request) {
+  if (std::error_code absent; request.saveEvery != 0 && std::filesystem::is_fifo(request.saveFile, absent)) {
+    throw std::invalid_argument("--save-every needs a file, but " + request.saveFile +
+                                " is a pipe, which takes one field");
+  }
+  GaugeWriter::probe(request.saveFile);
+}
+
+/// The chain goes on if this fails, since a later save may succeed.
+void checkpoint(Run& run, const ChainPosition& position) {
+  const std::string failure = saveGauge(run.request().saveFile, run.gauge(), position);
+  if (!failure.empty())
+    run.say(fmt::format("warning: no checkpoint of trajectory {}: {}", position.trajectories, failure));
 }
 
 class ChainLog {
@@ -81,8 +97,8 @@ class ChainLog {
 
 int runHmc(Run& run) {
   const Request& request = run.request();
-  const bool saves = !request.saveFile.empty();
-  if (saves) run.ranks().onRoot([&] { GaugeWriter::probe(request.saveFile); });
+  bool saves = !request.saveFile.empty();
+  if (saves) run.ranks().onRoot([&] { probeSaveFile(request); });
   Hmc hmc(run.gauge(), request.hmc);
   ChainPosition position = startChain(run);
 
@@ -96,14 +112,15 @@ int runHmc(Run& run) {
       log.add(++position.trajectories, trajectory);
       position.history += digestOfResults(position.trajectories, {trajectory.deltaH, trajectory.plaquette}).value;
       const bool due = request.saveEvery != 0 && done % request.saveEvery == 0 && done < request.trajectories;
-      if (due) saveGauge(request.saveFile, run.gauge(), position);
+      if (due) checkpoint(run, position);
     }
   } catch (const NotConverged& failure) {
     log.report["cause"] = failure.what();
     run.say(fmt::format("a solve of trajectory {} has not converged: {}", position.trajectories + 1, failure.what()));
     status = tools::exitNegative;
+    if (log.report["delta_h"].empty()) saves = false;  // The start is no result to replace a file with.
   }
-  if (saves) saveGauge(request.saveFile, run.gauge(), position);
+  const std::string saveFailure = saves ? saveGauge(request.saveFile, run.gauge(), position) : "";
 
   const std::string digest =
       Digest{digestOf(run.gauge().lattice(), download(run.gauge())).value + position.history}.hex();
@@ -111,6 +128,7 @@ int runHmc(Run& run) {
   log.report["digest"] = digest;
   run.print("digest      " + digest);
   run.finish(std::move(log.report));
+  if (!saveFailure.empty()) throw std::runtime_error(saveFailure);
   return status;
 }
 

@@ -7,7 +7,7 @@
 namespace reprotune::lattice {
 
 int runPlaquette(Run& run) {
-  const GaugeAverages averages = run.file()->load(run.gauge(), StoredGauge::Need::intact);
+  const GaugeAverages averages = run.loadFile(StoredGauge::Need::intact);
   const GaugeFileInfo info = run.ranks().isRoot() ? run.file()->info() : GaugeFileInfo();
   const Digest digest{digestOf(run.gauge().lattice(), download(run.gauge())).value +
                       digestOfResults(0, {averages.plaquette, averages.linkTrace}).value};

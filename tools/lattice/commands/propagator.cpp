@@ -8,7 +8,7 @@ namespace reprotune::lattice {
 int runPropagator(Run& run) {
   const FermionSettings& fermions = run.request().fermions;
   const PropagatorSettings& settings = run.request().propagator;
-  run.file()->load(run.gauge(), StoredGauge::Need::unitary);
+  run.loadFile(StoredGauge::Need::unitary);
   const Propagator propagator = computePropagator(run.gauge(), fermions, settings);
   const krylov::Result& result = propagator.result;
 

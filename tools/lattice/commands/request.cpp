@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <vector>
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include "common/text.hpp"
 #include "common/validators.hpp"
 
 namespace reprotune::lattice {
@@ -18,14 +18,6 @@ using tools::wholeNumber;
 
 constexpr std::int64_t mostTrajectories = 1'000'000'000;
 
-/// Digits alone, in decimal.
-template <class Number>
-std::optional<Number> parseDigits(const std::string& text) {
-  Number value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
-
 /// Four numbers, joined by x, commas or dots.
 Coordinates parseFour(const std::string& option, std::string text, int least) {
   const std::string given = text;
@@ -34,7 +26,7 @@ Coordinates parseFour(const std::string& option, std::string text, int least) {
   const std::vector<std::string> words = CLI::detail::split(text, ',');
   Coordinates numbers{};
   for (std::size_t mu = 0; mu < 4; ++mu) {
-    numbers[mu] = words.size() == 4 ? parseDigits<int>(CLI::detail::trim_copy(words[mu])).value_or(-1) : -1;
+    numbers[mu] = words.size() == 4 ? tools::toNumber<int>(CLI::detail::trim_copy(words[mu])).value_or(-1) : -1;
     if (numbers[mu] >= least && numbers[mu] <= mostExtent) continue;
     throw CLI::ValidationError(
         option, fmt::format("{} is not four whole numbers from {} to {}, for x, y, z and t, such as {}", given, least,
@@ -80,6 +72,7 @@ CLI::App& addCommand(CLI::App& app, Request& request, const std::string& name, c
 
 void addFile(CLI::App& command, Request& request) {
   command.add_option("file", request.file, "A gauge field, in NERSC or ILDG form")->type_name("FILE")->required();
+  addFour(command, "--lattice", request.extents, 1, "The extents, for a file that does not state them");
 }
 
 /// Returns --kappa, which the rest need.
@@ -153,7 +146,7 @@ void addChain(CLI::App& command, Request& request) {
     if (word != "cold" && word != "hot") request.file = text;
   };
   const auto seed = [&](const std::string& text) {
-    request.seed = parseDigits<std::uint64_t>(text);
+    request.seed = tools::toNumber<std::uint64_t>(text);
     if (!request.seed) throw CLI::ValidationError("--seed", text + " is not a whole number from 0 to 2^64 - 1");
   };
   command.add_option("--trajectories", request.trajectories, "How many to run")

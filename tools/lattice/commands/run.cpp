@@ -47,11 +47,17 @@ Run::Run(const tools::Program& program, const Request& request, tools::Ranks& ra
       request_(request),
       file_(request.file.empty() && request.command == Command::hmc
                 ? std::nullopt
-                : std::make_optional<StoredGauge>(request.file, ranks)),
+                : std::make_optional<StoredGauge>(request.file, ranks, request.extents)),
       queue_(tuner),
       lattice_(queue_, ranks,
                fitting({extentsFor(request, file_), ranks.size(), request.grid}, request, tuner.backend())),
       gauge_(lattice_) {}
+
+GaugeAverages Run::loadFile(StoredGauge::Need need) {
+  const GaugeAverages averages = file_.value().load(gauge_, need);
+  if (!file_->warning().empty()) say("warning: " + file_->warning());
+  return averages;
+}
 
 void Run::print(std::string_view line) const {
   if (ranks().isRoot() && !program_.json()) printNow(stdout, line);

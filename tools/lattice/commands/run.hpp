@@ -22,8 +22,10 @@ class Run {
   const Request& request() const { return request_; }
   tools::Ranks& ranks() const { return lattice_.ranks(); }
   /// Null without one.
-  StoredGauge* file() { return file_ ? &*file_ : nullptr; }
+  const StoredGauge* file() const { return file_ ? &*file_ : nullptr; }
   LinkField& gauge() { return gauge_; }
+  /// A collective: fills the gauge field from the file.
+  GaugeAverages loadFile(StoredGauge::Need need);
 
   /// Rank 0 prints a line of the results for people. Under `--json` it is dropped.
   void print(std::string_view line) const;

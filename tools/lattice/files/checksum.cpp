@@ -10,9 +10,13 @@
 
 namespace reprotune::lattice {
 
-void Checksum::add(const SiteLayout& layout, std::int64_t site, std::string_view bytes) {
+void Checksum::add(const SiteLayout& layout, std::size_t site, std::string_view bytes) {
   if (format == FileFormat::nersc) {
-    for (std::size_t at = 0; at < bytes.size(); at += 4) words[0] += loadWord<std::uint32_t>(&bytes[at], layout.order);
+    const std::endian other = layout.order == std::endian::big ? std::endian::little : std::endian::big;
+    for (std::size_t at = 0; at < bytes.size(); at += 4) {
+      words[0] += loadWord<std::uint32_t>(&bytes[at], layout.order);
+      words[1] += loadWord<std::uint32_t>(&bytes[at], other);
+    }
     return;
   }
   for (std::size_t at = 0; at < bytes.size(); at += layout.siteBytes(), ++site) {

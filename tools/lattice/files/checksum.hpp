@@ -13,12 +13,11 @@ enum class FileFormat { nersc, ildg };
 
 struct Checksum {
   FileFormat format = FileFormat::nersc;
-  std::array<std::uint32_t, 2> words{};  ///< NERSC's CHECKSUM and 0, or SciDAC's suma and sumb.
-
-  bool operator==(const Checksum&) const = default;
+  /// SciDAC's suma and sumb; or NERSC's CHECKSUM, and what it would be in the other byte order.
+  std::array<std::uint32_t, 2> words{};
 
   /// Takes in whole stored sites, of which the first has the index `site`.
-  void add(const SiteLayout& layout, std::int64_t site, std::string_view bytes);
+  void add(const SiteLayout& layout, std::size_t site, std::string_view bytes);
   std::string text() const;
 };
 

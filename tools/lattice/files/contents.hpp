@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -15,7 +14,7 @@ namespace reprotune::lattice {
 /// What a file of either format says about its links. Each value is in range, but they may not fit each other.
 struct FileContents {
   FileFormat format = FileFormat::nersc;
-  std::array<int, 4> extents{};
+  Coordinates extents{};
   SiteLayout layout;
   std::uint64_t offset = 0;  ///< Of the links.
   std::uint64_t length = 0;  ///< Bytes that the file holds for the links.
@@ -27,7 +26,7 @@ struct FileContents {
 
 /// Each returns nothing if the file does not start as its format does.
 std::optional<FileContents> nerscContents(const InputFile& file);
-std::optional<FileContents> ildgContents(const InputFile& file);
+std::optional<FileContents> ildgContents(const InputFile& file, const std::optional<Coordinates>& extents);
 
 inline int extentOf(const Stated& extent) { return static_cast<int>(extent.whole(1, mostExtent)); }
 

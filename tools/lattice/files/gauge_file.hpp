@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -9,6 +8,8 @@
 #include <span>
 #include <string>
 
+#include "lattice/fields/box.hpp"
+
 /// Gauge fields in NERSC and ILDG files, as a stream of sites: x runs fastest and t slowest. Failures throw, and name
 /// the file and the cause.
 namespace reprotune::lattice {
@@ -16,7 +17,7 @@ namespace reprotune::lattice {
 /// A site is the links x, y, z and t; a link is row-major, real before imaginary.
 constexpr std::size_t realsPerSite = 72;
 constexpr int mostExtent = 4096;
-constexpr std::int64_t mostSites = std::int64_t{1} << 31U;
+constexpr std::size_t mostSites = std::size_t{1} << 31U;
 
 struct GaugeAverages {
   double plaquette = 0;
@@ -32,31 +33,37 @@ struct ChainPosition {
 
 struct GaugeFileInfo {
   std::string format;  ///< "nersc" or "ildg"
-  std::array<int, 4> extents{};
+  Coordinates extents{};
   int precision = 64;  ///< Bits of a stored real.
   bool hasChecksum = false;
   std::optional<ChainPosition> chain;
 };
 
+/// For a message: the link with this index among those of the box.
+std::string linkName(const Box& box, std::size_t link);
+
 class GaugeReader {
  public:
   /// Tells the format by the content, and checks all that it can without reading the links, such as the length.
-  static std::unique_ptr<GaugeReader> open(const std::filesystem::path& path);
+  /// `extents` are for a file that states none.
+  static std::unique_ptr<GaugeReader> open(const std::filesystem::path& path,
+                                           const std::optional<Coordinates>& extents = {});
   virtual ~GaugeReader() = default;
 
   virtual const GaugeFileInfo& info() const = 0;
   /// Fills `sites` with the next whole sites, all three rows of each link. The call that reads the last site verifies
   /// the checksum.
   virtual void read(std::span<double> sites) = 0;
-  /// Throws if the file states other averages than those measured on its links.
-  virtual void verify(const GaugeAverages& measured) const = 0;
+  /// Throws if a NERSC header has other averages than those measured on the links. In ILDG they are remarks outside the
+  /// standard, which programs have got wrong, so that fault is returned as a warning. Empty if there is none.
+  virtual std::string verify(const GaugeAverages& measured) const = 0;
 };
 
 /// Writes in double precision and with all three rows, so no bit is lost. The old file stays until `commit`.
 class GaugeWriter {
  public:
   /// ILDG if the name ends in .ildg or .lime, in any case, and otherwise NERSC.
-  static std::unique_ptr<GaugeWriter> open(const std::filesystem::path& path, const std::array<int, 4>& extents,
+  static std::unique_ptr<GaugeWriter> open(const std::filesystem::path& path, const Coordinates& extents,
                                            const GaugeAverages& averages, const ChainPosition& chain);
   /// Throws now what `open` would throw later, so that a long run does not end in a bad path.
   static void probe(const std::filesystem::path& path);

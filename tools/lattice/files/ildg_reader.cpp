@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "lattice/files/contents.hpp"
-#include "lattice/files/lime.hpp"
+#include "lattice/files/metadata.hpp"
 
 namespace reprotune::lattice {
 namespace {
@@ -27,17 +27,19 @@ class FieldRecords {
 
   const LimeRecord& links() const { return records_[links_]; }
 
-  /// Descriptions usually come before their data, so this takes the nearest there.
-  std::optional<XmlRecord> description(std::string_view type) const {
+  /// Descriptions usually come before their data, so this takes the nearest there. Null if there is none.
+  const LimeRecord* nearest(std::string_view type) const {
     for (std::size_t i = links_; i-- > 0;) {
-      if (records_[i].type == type) return XmlRecord(file_, records_[i]);
+      if (records_[i].type == type) return &records_[i];
     }
     return following(type);
   }
 
+  std::optional<XmlRecord> description(std::string_view type) const { return xmlOf(nearest(type)); }
+
   /// A checksum usually follows its data, so one that follows other data is not ours.
   std::optional<XmlRecord> checksum() const {
-    if (auto found = following("scidac-checksum")) return found;
+    if (const LimeRecord* found = following("scidac-checksum")) return xmlOf(found);
     if (std::any_of(records_.begin(), records_.begin() + links_, isData)) return std::nullopt;
     return description("scidac-checksum");
   }
@@ -49,11 +51,15 @@ class FieldRecords {
     return std::count_if(records_.begin(), records_.end(), [&](const LimeRecord& each) { return each.type == type; });
   }
 
-  std::optional<XmlRecord> following(std::string_view type) const {
+  const LimeRecord* following(std::string_view type) const {
     for (std::size_t i = links_ + 1; i < records_.size() && !isData(records_[i]); ++i) {
-      if (records_[i].type == type) return XmlRecord(file_, records_[i]);
+      if (records_[i].type == type) return &records_[i];
     }
-    return std::nullopt;
+    return nullptr;
+  }
+
+  std::optional<XmlRecord> xmlOf(const LimeRecord* record) const {
+    return record != nullptr ? std::make_optional<XmlRecord>(file_, *record) : std::nullopt;
   }
 
   const InputFile& file_;
@@ -72,24 +78,71 @@ void takeIldgFormat(const XmlRecord& format, FileContents& contents) {
   for (int mu = 0; mu < 4; ++mu) contents.extents[mu] = extentOf(format.require(fmt::format("l{}", "xyzt"[mu])));
 }
 
+/// Nothing unless there are four.
+std::optional<Coordinates> scidacExtents(const Stated& dims) {
+  std::istringstream stream(dims.text);
+  const std::vector<std::string> words(std::istream_iterator<std::string>(stream), {});
+  if (words.size() != 4) return std::nullopt;
+  Coordinates extents{};
+  for (int mu = 0; mu < 4; ++mu) extents[mu] = extentOf({dims.place, "an extent in <dims>", words[mu]});
+  return extents;
+}
+
 void takeScidacFormat(const XmlRecord& ofFile, const XmlRecord& ofRecord, FileContents& contents) {
   if (const Stated count = ofRecord.require("datacount"); !count.is("4")) {
     count.refuse("a gauge field has 4 matrices a site");
   }
   const Stated precision = ofRecord.require("precision");
-  if (!precision.is("F") && !precision.is("D")) precision.refuse("it must be F or D");
-  contents.layout.precision = precision.is("F") ? 32 : 64;
+  const bool single = precision.is("F") || precision.is("IEEE32BIG");  // SIMULATeQCD has written NERSC's names.
+  if (!single && !precision.is("D") && !precision.is("IEEE64BIG")) precision.refuse("it must be F or D");
+  contents.layout.precision = single ? 32 : 64;
 
   const Stated dims = ofFile.require("dims");
-  std::istringstream stream(dims.text);
-  const std::vector<std::string> words(std::istream_iterator<std::string>(stream), {});
-  if (words.size() != 4) dims.refuse("a gauge field has 4 dimensions");
-  for (int mu = 0; mu < 4; ++mu) contents.extents[mu] = extentOf({dims.place, "an extent in <dims>", words[mu]});
+  const std::optional<Coordinates> extents = scidacExtents(dims);
+  if (!extents) dims.refuse("a gauge field has 4 dimensions");
+  contents.extents = *extents;
+}
+
+/// The checksum is the same for any extents of one volume, so it cannot tell which of two records is right.
+void checkSameExtents(const XmlRecord& ofFile, const Coordinates& extents) {
+  const std::optional<Stated> dims = ofFile.find("dims");
+  if (dims && scidacExtents(*dims).value_or(extents) != extents) {
+    dims->refuse("the record ildg-format has " + toString(extents));
+  }
+}
+
+void takeFormat(const InputFile& file, const FieldRecords& field, const std::optional<Coordinates>& given,
+                FileContents& contents) {
+  const auto ofFile = field.description("scidac-private-file-xml");
+  if (const auto format = field.description("ildg-format")) {
+    takeIldgFormat(*format, contents);
+    if (ofFile) checkSameExtents(*ofFile, contents.extents);
+  } else if (const auto ofRecord = field.description("scidac-private-record-xml"); ofFile && ofRecord) {
+    takeScidacFormat(*ofFile, *ofRecord, contents);
+  } else if (given) {
+    contents.extents = *given;
+    if (contents.length <= Box{*given}.volume() * contents.layout.siteBytes() / 2) contents.layout.precision = 32;
+  } else {
+    file.fail("this LIME file has no record ildg-format, so its dimensions are unknown; give them with --lattice");
+  }
+}
+
+void takeRemarks(const InputFile& file, const FieldRecords& field, FileContents& contents) {
+  if (const LimeRecord* info = field.nearest("xlf-info")) contents.plaquette = xlfPlaquette(file, *info);
+  const auto remarks = field.description("scidac-record-xml");
+  // Only by the root: a program that evolves a field may quote this record inside its own.
+  const std::string_view root = remarks ? remarks->root() : "";
+  if (root == "reprotuneChain") {
+    contents.chain = chainOf(remarks->require("seed"), remarks->require("trajectories"), remarks->require("history"));
+  } else if (root == "usqcdInfo") {
+    contents.plaquette = remarks->find("plaq");
+    contents.linkTrace = remarks->find("linktr");
+  }
 }
 
 }  // namespace
 
-std::optional<FileContents> ildgContents(const InputFile& file) {
+std::optional<FileContents> ildgContents(const InputFile& file, const std::optional<Coordinates>& extents) {
   std::vector<LimeRecord> records = limeRecords(file);
   if (records.empty()) return std::nullopt;
   const FieldRecords field(file, std::move(records));
@@ -98,21 +151,11 @@ std::optional<FileContents> ildgContents(const InputFile& file) {
   contents.format = FileFormat::ildg;
   contents.offset = field.links().offset;
   contents.length = field.links().length;
-  if (const auto format = field.description("ildg-format")) {
-    takeIldgFormat(*format, contents);
-  } else {
-    const auto ofFile = field.description("scidac-private-file-xml");
-    const auto ofRecord = field.description("scidac-private-record-xml");
-    if (!ofFile || !ofRecord) file.fail("this LIME file has no record ildg-format, so its dimensions are unknown");
-    takeScidacFormat(*ofFile, *ofRecord, contents);
-  }
+  takeFormat(file, field, extents, contents);
   if (const auto sums = field.checksum()) {
     contents.checksum = Checksum{FileFormat::ildg, {sums->require("suma").hexWord(), sums->require("sumb").hexWord()}};
   }
-  // Only as the root: a program that evolves our field may quote this record inside its own.
-  if (const auto own = field.description("scidac-record-xml"); own && own->root() == "reprotuneChain") {
-    contents.chain = chainOf(own->require("seed"), own->require("trajectories"), own->require("history"));
-  }
+  takeRemarks(file, field, contents);
   return contents;
 }
 

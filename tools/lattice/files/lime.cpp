@@ -1,13 +1,10 @@
 #include "lattice/files/lime.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
-
-#include <reprotune/error.hpp>
 
 #include "common/text.hpp"
 #include "lattice/files/byte_order.hpp"
+#include "lattice/files/stated.hpp"
 
 namespace reprotune::lattice {
 namespace {
@@ -18,19 +15,8 @@ constexpr std::size_t limeLengthAt = 8;
 constexpr std::size_t limeTypeAt = 16;
 constexpr std::size_t limeHeaderBytes = 144;
 constexpr std::size_t mostRecords = 10000;
-constexpr std::uint64_t mostXmlBytes = 1 << 16;
 
 std::uint64_t paddedLength(std::uint64_t length) { return (length + 7) / 8 * 8; }
-
-std::string_view upTo(std::string_view text, std::string_view stops) {
-  return text.substr(0, text.find_first_of(stops));
-}
-
-/// Empty if there is no such mark.
-std::string_view after(std::string_view text, std::string_view mark) {
-  const std::size_t at = text.find(mark);
-  return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
-}
 
 LimeRecord recordAt(const InputFile& file, std::uint64_t at) {
   if (file.size() - at < limeHeaderBytes) {
@@ -61,37 +47,6 @@ std::vector<LimeRecord> limeRecords(const InputFile& file) {
     records.push_back(recordAt(file, at));
   }
   return records;
-}
-
-XmlRecord::XmlRecord(const InputFile& file, const LimeRecord& record)
-    : place_(fmt::format("{}: record {}", file.name(), quotedStart(record.type))) {
-  const std::string xml = file.read(record.offset, std::min(record.length, mostXmlBytes));
-  for (std::string_view rest = after(xml, "<"); !rest.empty(); rest = after(rest, "<")) {
-    if (rest.starts_with("!--")) {
-      rest = after(rest, "-->");
-      continue;
-    }
-    std::string_view name = upTo(rest, " \t\r\n/>");
-    rest = after(rest, ">");
-    if (name.empty() || name.starts_with('?')) continue;
-    name.remove_prefix(name.find(':') + 1);
-    elements_.push_back({std::string(name), std::string(tools::trimmed(upTo(rest, "<")))});
-  }
-}
-
-std::string_view XmlRecord::root() const { return elements_.empty() ? std::string_view() : elements_.front().name; }
-
-std::optional<Stated> XmlRecord::find(std::string_view name) const {
-  for (const Element& element : elements_) {
-    if (tools::equalsIgnoringCase(element.name, name)) return Stated{place_, fmt::format("<{}>", name), element.text};
-  }
-  return std::nullopt;
-}
-
-Stated XmlRecord::require(std::string_view name) const {
-  const std::optional<Stated> found = find(name);
-  if (!found) throw Error(fmt::format("{} has no <{}>", place_, name));
-  return *found;
 }
 
 std::string limeHeader(std::string_view type, InMessage position, std::uint64_t length) {

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "lattice/files/input_file.hpp"
-#include "lattice/files/stated.hpp"
 
 /// LIME, the container of ILDG and SciDAC files: a sequence of typed records, grouped into messages.
 namespace reprotune::lattice {
@@ -21,27 +19,6 @@ struct LimeRecord {
 
 /// All records, each within the file; none if the file does not start as LIME does.
 std::vector<LimeRecord> limeRecords(const InputFile& file);
-
-/// The flat XML that describes a field. It is searched, not validated.
-class XmlRecord {
- public:
-  XmlRecord(const InputFile& file, const LimeRecord& record);
-
-  /// The name of the outermost element.
-  std::string_view root() const;
-  /// The text of the first element of this name, in any namespace.
-  std::optional<Stated> find(std::string_view name) const;
-  Stated require(std::string_view name) const;
-
- private:
-  struct Element {
-    std::string name;
-    std::string text;
-  };
-
-  std::string place_;
-  std::vector<Element> elements_;
-};
 
 enum class InMessage : std::uint16_t { first = 0x8000, middle = 0, last = 0x4000 };
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,10 +10,6 @@ namespace reprotune::lattice {
 
 /// Sites are converted this many at a time, which bounds the memory taken.
 constexpr std::size_t sitesPerBatch = 256;
-
-inline std::int64_t siteCount(const std::array<int, 4>& extents) {
-  return std::int64_t{extents[0]} * extents[1] * extents[2] * extents[3];
-}
 
 /// How a file stores a site. The default is what this program writes.
 struct SiteLayout {

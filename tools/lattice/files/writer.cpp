@@ -14,7 +14,7 @@ namespace {
 
 /// What a file says about its links. It has no date or host name, so that the same field gives the same bytes.
 struct FieldFacts {
-  std::array<int, 4> extents;
+  Coordinates extents;
   GaugeAverages averages;
   ChainPosition chain;
 };
@@ -59,7 +59,7 @@ std::string ildgHead(const FieldFacts& facts) {
                              "<lx>{}</lx><ly>{}</ly><lz>{}</lz><lt>{}</lt></ildgFormat>",
                              x, y, z, t)) +
          limeText("ildg-data-lfn", InMessage::middle, fmt::format("lfn://reprotune/seed-{}/{}", seed, trajectories)) +
-         limeHeader("ildg-binary-data", InMessage::middle, siteCount(facts.extents) * SiteLayout().siteBytes());
+         limeHeader("ildg-binary-data", InMessage::middle, Box{facts.extents}.volume() * SiteLayout().siteBytes());
 }
 
 std::string ildgTail(const Checksum& sum) {
@@ -101,7 +101,7 @@ class SiteWriter final : public GaugeWriter {
   }
 
   void commit() override {
-    if (site_ != siteCount(facts_.extents)) throw std::logic_error("a gauge file must get each of its sites once");
+    if (site_ != Box{facts_.extents}.volume()) throw std::logic_error("a gauge file must get each of its sites once");
     if (sum_.format == FileFormat::nersc) {
       file_.rewind();
       file_.write(nerscHead(facts_, sum_));
@@ -115,7 +115,7 @@ class SiteWriter final : public GaugeWriter {
   tools::OutputFile file_;
   FieldFacts facts_;
   Checksum sum_;
-  std::int64_t site_ = 0;
+  std::size_t site_ = 0;
 };
 
 }  // namespace
@@ -127,7 +127,7 @@ void GaugeWriter::probe(const std::filesystem::path& path) {
   tools::OutputFile::probe(path);
 }
 
-std::unique_ptr<GaugeWriter> GaugeWriter::open(const std::filesystem::path& path, const std::array<int, 4>& extents,
+std::unique_ptr<GaugeWriter> GaugeWriter::open(const std::filesystem::path& path, const Coordinates& extents,
                                                const GaugeAverages& averages, const ChainPosition& chain) {
   return std::make_unique<SiteWriter>(path, FieldFacts{extents, averages, chain});
 }

@@ -91,19 +91,17 @@ std::string findStrayLink(const Box& box, const HostField& local) {
   constexpr double mostDistance = 1e-4;
   for (std::size_t link = 0; link < 4 * box.volume(); ++link) {
     const Matrix m = Matrix::of([&](int i) { return local[9 * link + i]; });
-    if (norm2(m - groupPart(m)) <= mostDistance * mostDistance) continue;
-    const Coordinates at = box.pointAt(link / 4);
-    return fmt::format("the {} link of the site ({}, {}, {}, {}) is not in SU(3)", "xyzt"[link % 4], at[0], at[1],
-                       at[2], at[3]);
+    if (!(norm2(m - groupPart(m)) <= mostDistance * mostDistance)) return linkName(box, link) + " is not in SU(3)";
   }
   return {};
 }
 
 }  // namespace
 
-StoredGauge::StoredGauge(std::filesystem::path path, tools::Ranks& ranks) : path_(std::move(path)) {
+StoredGauge::StoredGauge(std::filesystem::path path, tools::Ranks& ranks, const std::optional<Coordinates>& extents)
+    : path_(std::move(path)) {
   ranks.onRoot([&] {
-    reader_ = GaugeReader::open(path_);
+    reader_ = GaugeReader::open(path_, extents);
     extents_ = info().extents;
     chain_ = info().chain;
   });
@@ -126,7 +124,7 @@ GaugeAverages StoredGauge::load(LinkField& gauge, Need need) {
   const GaugeAverages averages = measureAverages(gauge);
   const std::string stray = ranks.firstText(findStrayLink(lattice.geometry().box(), local));
   ranks.onRoot([&] {
-    reader_->verify(averages);
+    warning_ = reader_->verify(averages);
     if (stray.empty() || (info().hasChecksum && need == Need::intact)) return;
     throw std::runtime_error(
         fmt::format("{}: {}{}", path_.string(), stray,
@@ -135,7 +133,7 @@ GaugeAverages StoredGauge::load(LinkField& gauge, Need need) {
   return averages;
 }
 
-void saveGauge(const std::filesystem::path& path, const LinkField& gauge, const ChainPosition& position) {
+std::string saveGauge(const std::filesystem::path& path, const LinkField& gauge, const ChainPosition& position) {
   const Lattice& lattice = gauge.lattice();
   const tools::Ranks& ranks = lattice.ranks();
   const Coordinates& extents = lattice.geometry().whole().extents;
@@ -143,12 +141,21 @@ void saveGauge(const std::filesystem::path& path, const LinkField& gauge, const 
   HostField local = download(gauge);
   SliceCarrier carrier(lattice, local);
   std::unique_ptr<GaugeWriter> writer;
-  ranks.onRoot([&] { writer = GaugeWriter::open(path, extents, averages, position); });
+  std::string failure;
+  const auto onRoot = [&](const auto& step) {
+    try {
+      if (ranks.isRoot() && failure.empty()) step();
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+  };
+  onRoot([&] { writer = GaugeWriter::open(path, extents, averages, position); });
   for (int t = 0; t < extents[timeAxis]; ++t) {
     carrier.gather(t);
-    ranks.onRoot([&] { writer->write(carrier.whole()); });
+    onRoot([&] { writer->write(carrier.whole()); });
   }
-  ranks.onRoot([&] { writer->commit(); });
+  onRoot([&] { writer->commit(); });
+  return ranks.firstText(failure);
 }
 
 }  // namespace reprotune::lattice

@@ -15,8 +15,8 @@ def with_byte_changed(contents):
 
 
 class PlaquetteTest(ProgramTest):
-    def measure(self, file, **options):
-        return self.run_json("reprotune-lattice", "plaquette", file, ENABLE_TUNING=0, **options)
+    def measure(self, *arguments, **options):
+        return self.run_json("reprotune-lattice", "plaquette", *arguments, ENABLE_TUNING=0, **options)
 
     def assert_reads(self, contents, *, field=FIELD, bits=64, checksum="verified", **options):
         (self.dir / "field").write_bytes(contents)
@@ -55,6 +55,11 @@ class Nersc(PlaquetteTest):
     def test_no_checksum_and_an_applications_own_keys(self):
         self.assert_reads(FIELD.nersc(CHECKSUM=None, plaquette=1.78), checksum="absent")
 
+    def test_a_checksum_in_the_other_byte_order_needs_a_plaquette(self):
+        little = sum(word for (word,) in struct.iter_unpack("<I", b"".join(FIELD.sites()))) % 2**32
+        self.assert_reads(FIELD.nersc(CHECKSUM=f"{little:x}"))
+        self.assert_refused(FIELD.nersc(CHECKSUM=f"{little:x}", PLAQUETTE=None), ": the file is corrupt")
+
     def test_faults_of_the_header(self):
         for keys, cause in [
             ({"PLAQUETTE": FIELD.plaquette + 1e-4}, f":8: PLAQUETTE .* measured plaquette is {FIELD.plaquette:.10f}"),
@@ -73,7 +78,7 @@ class Nersc(PlaquetteTest):
         infinite = FIELD.nersc(CHECKSUM=None)[:-8] + struct.pack(">d", math.inf)
         self.assert_refused(infinite, r": .* t link of site \(2, 1, 0, 6\) is not finite")
         stray = FIELD.nersc(CHECKSUM=None, PLAQUETTE=None, LINK_TRACE=None)[:-8] + struct.pack(">d", 2)
-        self.assert_refused(stray, r": the t link of the site \(2, 1, 0, 6\) is not in SU\(3\)")
+        self.assert_refused(stray, r": the t link of site \(2, 1, 0, 6\) is not in SU\(3\)")
 
 
 class Ildg(PlaquetteTest):
@@ -100,12 +105,35 @@ class Ildg(PlaquetteTest):
         data = FIELD.ildg_data(bits=32, kind="scidac-binary-data") + FIELD.scidac_checksum(bits=32)
         self.assert_reads(dims + record("scidac-private-record-xml", kind.format(4)) + data, bits=32)
         self.assert_refused(dims + record("scidac-private-record-xml", kind.format(12)) + data, ": .* 4 matrices")
+        renamed = kind.format(4).replace(">F<", ">IEEE32BIG<")
+        self.assert_reads(dims + record("scidac-private-record-xml", renamed) + data, bits=32)
+
+    def test_links_alone_take_their_extents_from_the_user(self):
+        self.assert_refused(FIELD.ildg_data(), ": .* no record ildg-format.* --lattice")
+        for bits in (32, 64):
+            (self.dir / "field").write_bytes(FIELD.ildg_data(bits=bits))
+            report = self.measure("field", "--lattice", "3x2x1x7")
+            self.assertEqual([report["precision"], report["checksum"]], [bits, "absent"])
+            self.assertAlmostEqual(report["plaquette"], FIELD.plaquette, delta=1e-7)
+        for extents in ("3x2x1x6", "3x2x1x14"):  # The second takes the doubles for floats.
+            self.run_program("reprotune-lattice", "plaquette", "field", "--lattice", extents, status=2, ENABLE_TUNING=0)
+
+    def test_a_remark_with_another_plaquette_gives_a_warning(self):
+        for kind, remark in [
+            ("xlf-info", "\n plaquette = {}\n trajectory nr = 9\n"),
+            ("xlf-info", "<xlf-info><plaquette>{}</plaquette></xlf-info>"),
+            ("scidac-record-xml", "<usqcdInfo><plaq>{}</plaq><linktr></linktr></usqcdInfo>"),
+        ]:
+            for error in (0, 1e-3):
+                (self.dir / "field").write_bytes(record(kind, remark.format(FIELD.plaquette + error)) + FIELD.ildg())
+                said = self.run_program("reprotune-lattice", "plaquette", "field", ENABLE_TUNING=0).stderr
+                self.assertRegex(said, f'warning: field: record "{kind}": .* measured plaquette' if error else "^$")
 
     def test_faults(self):
         for contents, cause in [
             (FIELD.ildg()[:-30], ': the file is truncated: the record "scidac-checksum"'),
             (FIELD.ildg_format(32) + FIELD.ildg_data(), ": .* need 12096 bytes .* has 24192"),
-            (FIELD.ildg_data(), ": .* no record ildg-format"),
+            (record("scidac-private-file-xml", "<dims>2 3 1 7</dims>") + FIELD.ildg(), ": .*<dims>.* has 3x2x1x7"),
             (FIELD.ildg() * 2, ": it has 2 records ildg-binary-data"),
             (FIELD.ildg(edit=lambda xml: xml.replace("su3", "u1")), ': record "ildg-format": <field> is "u1gauge"'),
         ]:
