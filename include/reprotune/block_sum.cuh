@@ -3,26 +3,11 @@
 #include <cstdint>
 
 #include <reprotune/detail/thread_sum.cuh>
+#include <reprotune/detail/warp_normalize.cuh>
 #include <reprotune/exact_sum.hpp>
 
 namespace reprotune {
 namespace detail {
-
-/// The digits of a sum that may differ from zero.
-struct DigitRange {
-  int first, last;
-};
-
-/// All 32 lanes of a warp call it together.
-__device__ inline DigitRange usedDigits(const std::int64_t* words, unsigned lane) {
-  DigitRange range{digitCount, -1};
-#pragma unroll
-  for (int base = 0; base < digitCount; base += 32) {
-    const unsigned used = __ballot_sync(allLanes, base + lane < digitCount && words[base + lane] != 0);
-    if (used != 0) range = {min(range.first, base + __ffs(used) - 1), base + 31 - __clz(used)};
-  }
-  return range;
-}
 
 __device__ inline void addWordAtomically(std::int64_t* to, std::int64_t word) {
   if (word != 0) atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(word));
@@ -75,14 +60,14 @@ class BlockSum {
     flush();
     for (int w = thread(); w < ExactSum::wordCount; w += threads()) storage_.words[w] = storage_.digits.word(w);
     __syncthreads();
-    detail::DigitRange used{0, detail::digitCount - 1};
-    if (thread() < 32 && threads() >= 32) {
-      used = detail::usedDigits(storage_.words, thread());
-      __syncwarp();
+    detail::DigitRange used{};
+    if (threads() < 32) {
+      if (thread() == 0) used.top = detail::normalize(storage_.words);
+    } else if (thread() < 32) {
+      used = detail::normalizeByWarp(storage_.words, thread());
     }
     if (thread() != 0) return 0;
-    return detail::roundSum<Float>(storage_.words, used.first,
-                                   detail::normalize(storage_.words, used.first, used.last));
+    return detail::roundSum<Float>(storage_.words, used.first, used.top);
   }
 
  private:

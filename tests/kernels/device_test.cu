@@ -1,5 +1,8 @@
 // What exists only on CUDA: sums inside a user's kernel, streams and graphs.
 
+#include <algorithm>
+#include <random>
+
 #include <reprotune/blas.hpp>
 #include <reprotune/block_sum.cuh>
 #include <reprotune/cuda.cuh>
@@ -44,6 +47,47 @@ TEST(BlockSum, IsExactInBlocksOfAnyShape) {
       for (const double term : terms) difference.add(-term);
     }
     EXPECT_EQ(difference.value(), 0) << "seed " << seed;
+  }
+}
+
+__global__ void normalizeEach(ExactSum* sums, detail::DigitRange* ranges) {
+  const detail::DigitRange used = detail::normalizeByWarp(sums[blockIdx.x].words(), threadIdx.x);
+  if (threadIdx.x == blockIdx.x % 32) ranges[blockIdx.x] = used;
+}
+
+/// A few words, or many, near the values at which a carry changes. Some cancel the word below.
+ExactSum awkwardWords(std::mt19937_64& random) {
+  ExactSum sum;
+  std::int64_t* words = sum.words();
+  for (std::uint64_t count = random() % (random() % 2 == 0 ? 4 : 80); count > 0; --count) {
+    const std::size_t d = random() % (detail::digitCount - 2);
+    const std::int64_t sign = random() % 2 == 0 ? 1 : -1;
+    const std::int64_t sizes[] = {1, 1LL << 31, 1LL << 32, static_cast<std::int64_t>(random() >> 3U)};
+    words[d] = sign * (sizes[random() % 4] + static_cast<std::int64_t>(random() % 3) - 1);
+    if (random() % 3 == 0) words[d + 1] = -(words[d] >> detail::digitBits);
+  }
+  for (int flag = detail::digitCount; flag < detail::sumWords; ++flag) words[flag] = random() % 3;
+  return sum;
+}
+
+TEST(ExactSumOnDevice, AWarpNormalisesAsOneThreadDoes) {
+  Machine machine;
+  if (machine.queue.onHost()) GTEST_SKIP() << "needs a GPU";
+  std::mt19937_64 random(1);
+  std::vector<ExactSum> sums(20000);
+  for (ExactSum& sum : sums) sum = awkwardWords(random);
+  Array<ExactSum> onDevice = machine.upload(sums);
+  Array<detail::DigitRange> ranges(machine.tuner.backend(), sums.size());
+  normalizeEach<<<sums.size(), 32>>>(onDevice.data(), ranges.data());
+  checkCudaLaunch();
+  const std::vector<ExactSum> found = onDevice.download();
+  const std::vector<detail::DigitRange> used = ranges.download();
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    std::int64_t* words = sums[i].words();
+    ASSERT_EQ(used[i].top, detail::normalize(words)) << i;
+    ASSERT_TRUE(std::equal(words, words + detail::sumWords, found[i].words())) << i;
+    const auto* first = std::find_if(words, words + detail::digitCount, [](std::int64_t word) { return word != 0; });
+    ASSERT_EQ(used[i].first, first - words) << i;
   }
 }
 

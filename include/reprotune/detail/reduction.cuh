@@ -28,19 +28,14 @@ __device__ inline bool finishesLast(unsigned* finished) {
 
 /// One warp normalises a sum in shared memory, and stores it as result number `s`.
 __device__ inline void storeSum(std::int64_t* words, Destination result, int s, unsigned lane) {
-  const DigitRange used = usedDigits(words, lane);
-  __syncwarp();
-  if (lane == 0) {
-    const int top = normalize(words, used.first, used.last);
-    if (result.kind == Destination::Kind::deviceDoubles) {
-      static_cast<double*>(result.data)[s] = roundSum<double>(words, used.first, top);
-    } else if (result.kind == Destination::Kind::deviceFloats) {
-      static_cast<float*>(result.data)[s] = roundSum<float>(words, used.first, top);
-    }
+  const DigitRange used = normalizeByWarp(words, lane);
+  if (result.kind == Destination::Kind::deviceSums) {
+    for (int w = lane; w < sumWords; w += warpLanes) static_cast<ExactSum*>(result.data)[s].words()[w] = words[w];
+  } else if (lane == 0 && result.kind == Destination::Kind::deviceDoubles) {
+    static_cast<double*>(result.data)[s] = roundSum<double>(words, used.first, used.top);
+  } else if (lane == 0) {
+    static_cast<float*>(result.data)[s] = roundSum<float>(words, used.first, used.top);
   }
-  if (result.kind != Destination::Kind::deviceSums) return;
-  __syncwarp();
-  for (int w = lane; w < sumWords; w += warpLanes) static_cast<ExactSum*>(result.data)[s].words()[w] = words[w];
 }
 
 template <int Sums>
