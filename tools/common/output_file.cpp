@@ -26,6 +26,8 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   }
   if (fs::exists(old)) check(access(path_.c_str(), W_OK) == 0);
   target_ = detail::withoutLinks(path_);
+  // That drops "absent/..", which the system does not, and so could name a file that has had none of these checks.
+  if (!fs::exists(old) && fs::exists(target_)) throw std::system_error(failed, "cannot write " + path_.string());
   temporary_ = target_.parent_path() / fmt::format(".reprotune-{:08x}.tmp", std::random_device()());
   file_ = std::fopen(temporary_.c_str(), "wbx");
   check(file_ != nullptr);

@@ -11,8 +11,8 @@ struct DigitRange {
   int first, top;
 };
 
-/// `normalize`, for words within ±2^62, by all 32 lanes of a warp. A reduction waits for it, so no carry is passed from
-/// digit to digit.
+/// `normalize` by all 32 lanes of a warp, for words within ±2^62 and a sum of at most 2^64 terms. A reduction waits for
+/// it, so no carry is passed from digit to digit.
 ///
 /// Each word keeps its low half, as a signed number, and takes the rest of the word below. All are then within ±2^32,
 /// and so outweigh everything below them together: the highest that is not zero has the total's sign, and a digit has

@@ -145,6 +145,7 @@ class Usage(LatticeTest):
             (["--start", field, "--seed", -1], "whole number"),
             (["--start", field, "--grid", "1x1x1x2"], "takes 2 ranks"),
             (["--start", field, "--save", "absent/field"], "absent/field"),
+            (["--start", field, "--save", "absent/../pipe"], "absent/../pipe: No such file"),
             (["--start", field, "--save", "pipe"], "only ILDG"),
             (["--start", field, "--save", "pipe", "--save-every", 5], "--save-every needs a file"),
             (["--start", field, "--save", "x" * 300], "too long"),

@@ -118,7 +118,10 @@ int runHmc(Run& run) {
     log.report["cause"] = failure.what();
     run.say(fmt::format("a solve of trajectory {} has not converged: {}", position.trajectories + 1, failure.what()));
     status = tools::exitNegative;
-    if (log.report["delta_h"].empty()) saves = false;  // The start is no result to replace a file with.
+    if (saves && log.report["delta_h"].empty()) {
+      saves = false;
+      run.say("no trajectory is whole, so nothing is saved to " + request.saveFile);
+    }
   }
   const std::string saveFailure = saves ? saveGauge(request.saveFile, run.gauge(), position) : "";
 

@@ -173,7 +173,7 @@ void addHmc(CLI::App& app, Request& request) {
   CLI::App& command =
       addCommand(app, request, "hmc", "Runs hybrid Monte Carlo, with two flavours if --kappa is given.");
   HmcSettings& settings = request.hmc;
-  addFour(command, "--lattice", request.extents, 1, "The extents; a file to start from has its own");
+  addFour(command, "--lattice", request.extents, 1, "The extents, unless a file to start from states them");
   command.add_option("--beta", settings.beta, "The coupling of the Wilson gauge action")
       ->transform(realNumber(0, 1e6))
       ->required();

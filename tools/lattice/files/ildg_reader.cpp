@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iterator>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -78,53 +77,54 @@ void takeIldgFormat(const XmlRecord& format, FileContents& contents) {
   for (int mu = 0; mu < 4; ++mu) contents.extents[mu] = extentOf(format.require(fmt::format("l{}", "xyzt"[mu])));
 }
 
-/// Nothing unless there are four.
+/// Nothing unless it holds four possible extents.
 std::optional<Coordinates> scidacExtents(const Stated& dims) {
-  std::istringstream stream(dims.text);
-  const std::vector<std::string> words(std::istream_iterator<std::string>(stream), {});
-  if (words.size() != 4) return std::nullopt;
+  std::istringstream words(dims.text);
   Coordinates extents{};
-  for (int mu = 0; mu < 4; ++mu) extents[mu] = extentOf({dims.place, "an extent in <dims>", words[mu]});
-  return extents;
+  for (int& extent : extents) {
+    if (!(words >> extent) || extent < 1 || extent > mostExtent) return std::nullopt;
+  }
+  return words.eof() ? std::optional(extents) : std::nullopt;
 }
 
-void takeScidacFormat(const XmlRecord& ofFile, const XmlRecord& ofRecord, FileContents& contents) {
+int scidacPrecision(const XmlRecord& ofRecord) {
   if (const Stated count = ofRecord.require("datacount"); !count.is("4")) {
     count.refuse("a gauge field has 4 matrices a site");
   }
   const Stated precision = ofRecord.require("precision");
   const bool single = precision.is("F") || precision.is("IEEE32BIG");  // SIMULATeQCD has written NERSC's names.
   if (!single && !precision.is("D") && !precision.is("IEEE64BIG")) precision.refuse("it must be F or D");
-  contents.layout.precision = single ? 32 : 64;
-
-  const Stated dims = ofFile.require("dims");
-  const std::optional<Coordinates> extents = scidacExtents(dims);
-  if (!extents) dims.refuse("a gauge field has 4 dimensions");
-  contents.extents = *extents;
+  return single ? 32 : 64;
 }
 
-/// The checksum is the same for any extents of one volume, so it cannot tell which of two records is right.
-void checkSameExtents(const XmlRecord& ofFile, const Coordinates& extents) {
-  const std::optional<Stated> dims = ofFile.find("dims");
-  if (dims && scidacExtents(*dims).value_or(extents) != extents) {
-    dims->refuse("the record ildg-format has " + toString(extents));
+/// For links that nothing describes, and that are taken to have three rows.
+int precisionByLength(const InputFile& file, const FileContents& contents, std::string_view source) {
+  for (const int precision : {32, 64}) {
+    if (contents.length == Box{contents.extents}.volume() * SiteLayout{3, precision}.siteBytes()) return precision;
   }
+  file.fail(fmt::format("its {} bytes of links do not fit the {} of {}, in 32 or 64 bits", contents.length,
+                        toString(contents.extents), source));
 }
 
 void takeFormat(const InputFile& file, const FieldRecords& field, const std::optional<Coordinates>& given,
                 FileContents& contents) {
   const auto ofFile = field.description("scidac-private-file-xml");
+  const std::optional<Stated> dims = ofFile ? ofFile->find("dims") : std::nullopt;
+  const std::optional<Coordinates> stated = dims ? scidacExtents(*dims) : std::nullopt;
   if (const auto format = field.description("ildg-format")) {
     takeIldgFormat(*format, contents);
-    if (ofFile) checkSameExtents(*ofFile, contents.extents);
-  } else if (const auto ofRecord = field.description("scidac-private-record-xml"); ofFile && ofRecord) {
-    takeScidacFormat(*ofFile, *ofRecord, contents);
-  } else if (given) {
-    contents.extents = *given;
-    if (contents.length <= Box{*given}.volume() * contents.layout.siteBytes() / 2) contents.layout.precision = 32;
-  } else {
+    // The checksum is the same for any extents of one volume, so it cannot tell which record is right.
+    if (stated && *stated != contents.extents) dims->refuse("the record ildg-format has " + toString(contents.extents));
+    return;
+  }
+  if (dims && !stated) dims->refuse(fmt::format("a gauge field has 4 extents, each from 1 to {}", mostExtent));
+  if (!stated && !given) {
     file.fail("this LIME file has no record ildg-format, so its dimensions are unknown; give them with --lattice");
   }
+  contents.extents = stated ? *stated : *given;
+  const auto ofRecord = field.description("scidac-private-record-xml");
+  contents.layout.precision =
+      ofRecord ? scidacPrecision(*ofRecord) : precisionByLength(file, contents, stated ? "<dims>" : "--lattice");
 }
 
 void takeRemarks(const InputFile& file, const FieldRecords& field, FileContents& contents) {

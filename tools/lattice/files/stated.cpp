@@ -28,7 +28,7 @@ std::uint64_t Stated::whole(std::uint64_t least, std::uint64_t most) const {
 
 std::uint32_t Stated::hexWord() const {
   const std::size_t prefix = text.starts_with("0x") || text.starts_with("0X") ? 2 : 0;
-  const auto word = tools::toNumber<std::uint32_t>(text.substr(prefix), 16);
+  const auto word = tools::toNumber<std::uint32_t>(withoutPlus(text.substr(prefix)), 16);
   if (!word) refuse("a checksum is a hexadecimal number of 32 bits");
   return *word;
 }

@@ -105,6 +105,9 @@ class Ildg(PlaquetteTest):
         data = FIELD.ildg_data(bits=32, kind="scidac-binary-data") + FIELD.scidac_checksum(bits=32)
         self.assert_reads(dims + record("scidac-private-record-xml", kind.format(4)) + data, bits=32)
         self.assert_refused(dims + record("scidac-private-record-xml", kind.format(12)) + data, ": .* 4 matrices")
+        self.assert_reads(dims + data, bits=32)
+        self.assert_reads(dims.replace(b"3 2 1 7", b"0 0 0 0") + FIELD.ildg())
+        self.assert_refused(dims.replace(b"7 <", b"7x<") + data, ": .*<dims>.* 4 extents")
         renamed = kind.format(4).replace(">F<", ">IEEE32BIG<")
         self.assert_reads(dims + record("scidac-private-record-xml", renamed) + data, bits=32)
 
@@ -115,8 +118,15 @@ class Ildg(PlaquetteTest):
             report = self.measure("field", "--lattice", "3x2x1x7")
             self.assertEqual([report["precision"], report["checksum"]], [bits, "absent"])
             self.assertAlmostEqual(report["plaquette"], FIELD.plaquette, delta=1e-7)
-        for extents in ("3x2x1x6", "3x2x1x14"):  # The second takes the doubles for floats.
-            self.run_program("reprotune-lattice", "plaquette", "field", "--lattice", extents, status=2, ENABLE_TUNING=0)
+        dims = record("scidac-private-file-xml", "<dims>3 2 1 7</dims>")
+        for head, extents, cause in [
+            (b"", "3x2x1x6", "do not fit the 3x2x1x6 of --lattice"),
+            (b"", "3x2x1x14", "corrupt"),  # That takes the doubles for floats.
+            (dims, "2x3x1x7", "its lattice is 3x2x1x7"),
+        ]:
+            (self.dir / "field").write_bytes(head + FIELD.ildg_data())
+            command = ["reprotune-lattice", "plaquette", "field", "--lattice", extents]
+            self.assertIn(cause, self.run_program(*command, status=2, ENABLE_TUNING=0).stderr)
 
     def test_a_remark_with_another_plaquette_gives_a_warning(self):
         for kind, remark in [
