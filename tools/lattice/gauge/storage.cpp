@@ -104,9 +104,11 @@ StoredGauge::StoredGauge(std::filesystem::path path, tools::Ranks& ranks, const 
     reader_ = GaugeReader::open(path_, extents);
     extents_ = info().extents;
     chain_ = info().chain;
+    hasChecksum_ = info().hasChecksum;
   });
   ranks.broadcast(extents_);
   ranks.broadcast(chain_);
+  ranks.broadcast(hasChecksum_);
 }
 
 GaugeAverages StoredGauge::load(LinkField& gauge, Need need) {
@@ -122,13 +124,13 @@ GaugeAverages StoredGauge::load(LinkField& gauge, Need need) {
   gauge.refreshGhosts();
 
   const GaugeAverages averages = measureAverages(gauge);
-  const std::string stray = ranks.firstText(findStrayLink(lattice.geometry().box(), local));
+  const bool waived = hasChecksum_ && need == Need::intact;
+  const std::string stray = waived ? "" : ranks.firstText(findStrayLink(lattice.geometry().box(), local));
   ranks.onRoot([&] {
     warning_ = reader_->verify(averages);
-    if (stray.empty() || (info().hasChecksum && need == Need::intact)) return;
-    throw std::runtime_error(
-        fmt::format("{}: {}{}", path_.string(), stray,
-                    info().hasChecksum ? "" : ", so the file, which has no checksum, may be corrupt"));
+    if (stray.empty()) return;
+    throw std::runtime_error(fmt::format("{}: {}{}", path_.string(), stray,
+                                         hasChecksum_ ? "" : ", so the file, which has no checksum, may be corrupt"));
   });
   return averages;
 }

@@ -34,6 +34,7 @@ class StoredGauge {
   std::unique_ptr<GaugeReader> reader_;
   Coordinates extents_{};
   std::optional<ChainPosition> chain_;
+  bool hasChecksum_ = false;
   std::string warning_;
 };
 

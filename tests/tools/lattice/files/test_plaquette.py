@@ -183,6 +183,16 @@ class EitherFormat(PlaquetteTest):
         self.assert_refused(field.nersc()[:-1], ": the file is truncated", ranks=ranks)
         self.assert_refused(field.nersc(LINK_TRACE=0), ":9: LINK_TRACE", ranks=ranks)
 
+    def test_a_checksum_waives_su3_for_a_plaquette_but_not_for_a_solve(self):
+        field = Field(2, 2, 2, 4)
+        field.links[1, 1, 1, 3][0][0][0] += 1
+        (self.dir / "field").write_bytes(field.ildg())
+        ranks = 2 if MPIEXEC else None
+        self.assertEqual(self.measure("field", ranks=ranks)["checksum"], "verified")
+        solve = ["reprotune-lattice", "propagator", "field", "--kappa", 0.1]
+        said = self.run_program(*solve, status=2, ranks=ranks, ENABLE_TUNING=0).stderr
+        self.assertIn("the x link of site (1, 1, 1, 3) is not in SU(3)\n", said)
+
     def test_what_is_no_gauge_file(self):
         self.assert_refused(b"", ": the file is empty")
         self.assert_refused(gzip.compress(FIELD.nersc()), ": .* gunzip it first")
