@@ -42,6 +42,7 @@ program module_test
               "a dot product in single precision")
   where (.not. mask) x = transfer(-1_8, 1d0)
   call expect(reprotune_sum(x, mask) == sum(x, mask), "NaN where the mask is false")
+  call masked_points_are_not_touched()
 
 #ifdef WITH_MPI
   call MPI_Init(status)
@@ -70,6 +71,22 @@ program module_test
 #endif
 
 contains
+
+  ! A raised flag would be a crash under -ffpe-trap.
+  subroutine masked_points_are_not_touched()
+    use, intrinsic :: ieee_arithmetic
+    real(8) :: filled(100)
+    real(4) :: unset(100)
+    logical :: wet(100), raised(size(ieee_usual))
+    wet = [(mod(i, 2) == 0, i = 1, 100)]
+    filled = merge(2d0, huge(1d0), wet)
+    unset = transfer(merge(transfer(2.0, 0), int(z'7fa00000'), wet), unset)  ! Signalling NaNs.
+    call ieee_set_flag(ieee_usual, .false.)
+    call expect(reprotune_dot(filled, filled, wet) == 200, "a fill value where the mask is false")
+    call expect(reprotune_sum(unset, wet) == 100, "unset points where the mask is false")
+    call ieee_get_flag(ieee_usual, raised)
+    call expect(.not. any(raised), "no arithmetic where the mask is false")
+  end subroutine
 
   subroutine expect(holds, what)
     logical, intent(in) :: holds

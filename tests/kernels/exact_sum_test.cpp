@@ -123,5 +123,17 @@ TEST(ExactSum, IgnoresTheRoundingMode) {
   EXPECT_EQ(hex(total), hex(expected));
 }
 
+TEST(ExactSum, SetsOffNoTrapAndLeavesTrapsOn) {
+  std::vector<double> terms(64, 0x1p-1074);
+  terms[0] = 1, terms[1] = -1;
+  constexpr int traps = FE_UNDERFLOW | FE_OVERFLOW | FE_INVALID;
+  ExactSum sum;
+  if (feenableexcept(traps) == -1) GTEST_SKIP() << "this processor has no traps";
+  sum.add(terms);
+  const double total = sum.value();
+  EXPECT_EQ(fedisableexcept(traps), traps);
+  EXPECT_EQ(hex(total), hex(62 * 0x1p-1074));
+}
+
 }  // namespace
 }  // namespace reprotune::test
