@@ -53,7 +53,9 @@ Findings Locator::compare(const std::array<Side, 2>& sides) const {
   const Run second = watch("watched 2", sides[1], options_, false);
   const Recording b = read(second, false);
   // All of a program's output would differ by its timings alone.
-  const bool resultsDiffer = first.isCaptured && second.isCaptured && first.compared != second.compared;
+  const auto isComparable = [](const Run& run) { return run.isCaptured || !run.answer.failed; };
+  const bool resultsDiffer = (first.isCaptured || second.isCaptured) && isComparable(first) && isComparable(second) &&
+                             first.answer != second.answer;
   Findings findings = compareRecordings(
       a, b, {options_.firstLaunch > 1, options_.lastLaunch != steps::Orders().lastLaunch, resultsDiffer},
       [&] { tick("comparing"); });

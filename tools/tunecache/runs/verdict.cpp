@@ -102,6 +102,10 @@ std::string junitCase(const Verdict& verdict, const Comparison& run) {
                      verdict.fails(run) ? "failure" : "skipped", markupText(run.difference), body);
 }
 
+std::string junitSuite(std::string_view counts, std::string_view cases) {
+  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{} {}>\n{}</testsuite>\n", junitMark, counts, cases);
+}
+
 }  // namespace
 
 Guarantee Verdict::guarantee() const {
@@ -175,11 +179,18 @@ std::string formatJUnit(const Verdict& verdict) {
     cases += junitCase(verdict, run);
     if (!run.difference.empty()) ++(verdict.fails(run) ? failures : skipped);
   }
-  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
-{} tests="{}" failures="{}" errors="0" skipped="{}">
-{}</testsuite>
+  return junitSuite(
+      fmt::format(R"(tests="{}" failures="{}" errors="0" skipped="{}")", verdict.runs.size(), failures, skipped),
+      cases);
+}
+
+std::string formatJUnitError(std::string_view cause) {
+  return junitSuite(R"(tests="1" failures="0" errors="1" skipped="0")",
+                    fmt::format(R"(  <testcase classname="tunecache.verify" name="verify">
+    <error message="{}"/>
+  </testcase>
 )",
-                     junitMark, verdict.runs.size(), failures, skipped, cases);
+                                markupText(cause)));
 }
 
 }  // namespace reprotune::tools

@@ -56,5 +56,7 @@ void printVerdictJson(const Verdict& verdict);
 constexpr std::string_view junitMark = R"(<testsuite name="tunecache verify")";
 /// A test suite with a case for each run.
 std::string formatJUnit(const Verdict& verdict);
+/// The report of a verification that came to no verdict.
+std::string formatJUnitError(std::string_view cause);
 
 }  // namespace reprotune::tools

@@ -279,16 +279,23 @@ void requireDirectoryOf(const std::string& file) {
 }  // namespace
 
 int verify(const VerifyOptions& options, const Program& program) {
-  for (const std::string& file : {options.record, options.junit}) {
-    if (!file.empty()) requireDirectoryOf(file);
-  }
-  const auto golden = options.against.empty() ? std::nullopt : std::optional(Golden::read(options.against));
-  const Verdict verdict = Verification(options, program).run(golden);
-  (program.json() ? printVerdictJson : printVerdict)(verdict);
-  if (!options.junit.empty()) {
+  if (!options.junit.empty()) requireDirectoryOf(options.junit);
+  const auto writeJUnit = [&](const std::string& report) {
+    if (options.junit.empty()) return;
     keepUnlessMarked(options.junit, junitMark, program);
-    detail::replaceFile(options.junit, formatJUnit(verdict));
+    detail::replaceFile(options.junit, report);
+  };
+  Verdict verdict;
+  try {
+    if (!options.record.empty()) requireDirectoryOf(options.record);
+    const auto golden = options.against.empty() ? std::nullopt : std::optional(Golden::read(options.against));
+    verdict = Verification(options, program).run(golden);
+  } catch (const std::exception& error) {
+    writeJUnit(formatJUnitError(error.what()));  // An earlier report would pass for this one.
+    throw;
   }
+  (program.json() ? printVerdictJson : printVerdict)(verdict);
+  writeJUnit(formatJUnit(verdict));
   return verdict.passed() ? exitSuccess : exitNegative;
 }
 

@@ -48,6 +48,11 @@ class Locate(ProgramTest):
         done = self.locate("--match", r"(\d+) runs", runs=["scratch/1"] * 2, then="wc -l runs", status=1)
         self.assertIn("the printed results differ: '1' against '2'", done.stdout)
 
+    def test_so_are_another_exit_status_and_a_digest_that_one_run_lacks(self):
+        second = "[ $(wc -l < runs) = 2 ]"
+        for then in f"echo digest 0123abcd; ! {second}", f"{second} || echo digest 0123abcd":
+            self.assertIn("results differ", self.locate(runs=["scratch/1"] * 2, then=then, status=1).stdout)
+
     def test_the_rank_at_fault_comes_before_the_one_that_it_infects(self):
         report = self.report(runs=["rank/1", "rank/2"], status=1)
         found = [(each["rank"], each["cause"]) for each in [report["first_difference"], *report["other_differences"]]]

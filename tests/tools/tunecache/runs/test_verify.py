@@ -157,6 +157,13 @@ class Verify(ProgramTest):
             self.assertIn(file, self.verify(option, file, "--", "touch", "ran", status=2).stderr)
         self.assertFalse((self.dir / "ran").exists())
 
+    def test_no_verdict_replaces_a_junit_report_that_passed(self):
+        self.verify("--junit", "report.xml", "--", PLANTED)
+        self.verify("--junit", "report.xml", "--", "sh", "-c", "echo '<lost>' >&2; exit 3", status=2)
+        suite = ElementTree.parse(self.dir / "report.xml").getroot()
+        self.assertEqual(suite.get("errors"), "1")
+        self.assertIn("<lost>", suite.find("testcase/error").get("message"))
+
     def test_junit_keeps_any_output_as_text(self):
         self.report(
             "--junit",
