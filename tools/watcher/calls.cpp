@@ -92,11 +92,19 @@ void addGraphs(Handlers& handlers) {
   ON(cuGraphInstantiate_v2) { made(call, p); };
   ON(cuGraphInstantiateWithFlags) { made(call, p); };
   ON(cuGraphInstantiateWithParams) { made(call, p); };
-  ON(cuGraphExecUpdate_v2) {
+  // The forms without a suffix are those that programs built with CUDA 11 call.
+  const auto replaced = [](const Call& call, const auto& p) {
     if (call.hasSucceeded()) call.watcher.reader.readGraph(p.hGraphExec, p.hGraph);
   };
-  ON(cuGraphExecKernelNodeSetParams_v2) {
+  ON(cuGraphExecUpdate) { replaced(call, p); };
+  ON(cuGraphExecUpdate_v2) { replaced(call, p); };
+  const auto kernelSet = [](const Call& call, const auto& p) {
     if (call.hasSucceeded()) call.watcher.reader.updateKernel(p.hGraphExec, p.hNode, launchOfNode(*p.nodeParams));
+  };
+  ON(cuGraphExecKernelNodeSetParams) { kernelSet(call, p); };
+  ON(cuGraphExecKernelNodeSetParams_v2) { kernelSet(call, p); };
+  ON(cuGraphExecChildGraphNodeSetParams) {
+    if (call.hasSucceeded()) call.watcher.reader.updateChild(p.hGraphExec);
   };
   ON(cuGraphExecNodeSetParams) {
     if (!call.hasSucceeded()) return;
@@ -106,6 +114,7 @@ void addGraphs(Handlers& handlers) {
     if (node.type == CU_GRAPH_NODE_TYPE_MEMCPY)
       reader.updateMove(p.hGraphExec, p.hNode, moveOf(node.memcpy.copyParams));
     if (node.type == CU_GRAPH_NODE_TYPE_MEMSET) reader.updateMove(p.hGraphExec, p.hNode, {node.memset.dst});
+    if (node.type == CU_GRAPH_NODE_TYPE_GRAPH) reader.updateChild(p.hGraphExec);
   };
   ON(cuGraphExecMemcpyNodeSetParams) {
     if (call.hasSucceeded()) call.watcher.reader.updateMove(p.hGraphExec, p.hNode, moveOf(*p.copyParams));

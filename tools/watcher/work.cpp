@@ -183,24 +183,34 @@ void WorkReader::readNodes(CUgraph graph, Graph& into) {
 }
 
 void WorkReader::updateKernel(CUgraphExec executable, CUgraphNode node, const detail::gpu::SeenLaunch& launch) {
-  Graph& graph = graphs_[executable];
+  Graph& graph = graphOf(executable);
   const std::size_t index = placeOf(node, graph.kernels);
   graph.kernels[index].second = ofKernel(launch, whoseInGraph(index));
   graph.whole = {};
 }
 
 void WorkReader::updateMove(CUgraphExec executable, CUgraphNode node, const Move& move) {
-  Graph& graph = graphs_[executable];
+  Graph& graph = graphOf(executable);
   graph.moves[placeOf(node, graph.moves)].second = move;
   graph.whole = {};
 }
 
-const Work& WorkReader::ofGraph(CUgraphExec executable) {
+void WorkReader::updateChild(CUgraphExec executable) {
+  Graph& graph = graphOf(executable);
+  graph.others.unseen = intern("a child graph was replaced after the graph was instantiated");
+  graph.whole = {};
+}
+
+WorkReader::Graph& WorkReader::graphOf(CUgraphExec executable) {
   const auto [known, isNew] = graphs_.try_emplace(executable);
-  Graph& graph = known->second;
+  if (isNew) known->second.others.unseen = intern("the graph could not be read");
+  return known->second;
+}
+
+const Work& WorkReader::ofGraph(CUgraphExec executable) {
+  Graph& graph = graphOf(executable);
   Work& whole = graph.whole;
   if (!whole.name.empty()) return whole;
-  if (isNew) graph.others.unseen = intern("the graph could not be read");
   whole = {.action = Action::graph, .unseen = graph.others.unseen, .unrepeatable = graph.others.unrepeatable};
   std::string names;
   std::set<Address> variables;

@@ -57,6 +57,8 @@ class WorkReader {
   void readGraph(CUgraphExec executable, CUgraph graph);
   void updateKernel(CUgraphExec executable, CUgraphNode node, const detail::gpu::SeenLaunch& launch);
   void updateMove(CUgraphExec executable, CUgraphNode node, const Move& move);
+  /// Its launches go unseen from then on.
+  void updateChild(CUgraphExec executable);
   void forgetGraph(CUgraphExec executable) { graphs_.erase(executable); }
   const Work& ofGraph(CUgraphExec executable);
 
@@ -69,6 +71,7 @@ class WorkReader {
   };
 
   const std::vector<steps::Variable>& variablesOf(const detail::gpu::SeenLaunch& launch);
+  Graph& graphOf(CUgraphExec executable);
   void readNodes(CUgraph graph, Graph& into);
 
   const steps::MemoryMap& memory_;
@@ -81,8 +84,10 @@ class WorkReader {
 /// For the parameters of a graph's kernel node, in any of their versions.
 template <class Parameters>
 detail::gpu::SeenLaunch launchOfNode(const Parameters& node) {
+  void* function = node.func;
+  if constexpr (requires { node.kern; }) function = function != nullptr ? function : node.kern;
   return {nullptr,
-          node.func != nullptr ? static_cast<void*>(node.func) : node.kern,
+          function,
           {node.gridDimX, node.gridDimY, node.gridDimZ},
           {node.blockDimX, node.blockDimY, node.blockDimZ},
           node.sharedMemBytes,

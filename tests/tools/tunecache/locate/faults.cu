@@ -174,13 +174,19 @@ void onVirtualMemory() {
   CHECK(cuMemUnmap(base, pieces * piece));
 }
 
-void runInGraph(const std::function<void(cudaStream_t)>& work) {
+cudaGraph_t capture(const std::function<void(cudaStream_t)>& work) {
   const cudaStream_t stream = newStream();
   cudaGraph_t graph = nullptr;
-  cudaGraphExec_t executable = nullptr;
   CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   work(stream);
   CHECK(cudaStreamEndCapture(stream, &graph));
+  return graph;
+}
+
+void runInGraph(const std::function<void(cudaStream_t)>& work) {
+  const cudaStream_t stream = newStream();
+  const cudaGraph_t graph = capture(work);
+  cudaGraphExec_t executable = nullptr;
   CHECK(cudaGraphInstantiate(&executable, graph, 0));
   CHECK(cudaGraphDestroy(graph));
   for (int i = 0; i < 3; ++i) CHECK(cudaGraphLaunch(executable, stream));
@@ -205,6 +211,31 @@ void inGraphThatCopies() {
     histogram<<<grid, block, 0, stream>>>(p.x, p.sums, sound);
     CHECK(cudaMemcpyAsync(sums, p.sums, sizeof sums, cudaMemcpyDeviceToHost, stream));
   });
+}
+
+/// The graph is made for other arrays, and then updated: through its child, or as CUDA 11 does.
+void inUpdatedGraph(bool throughChild) {
+  const Problem before, after;
+  cudaGraph_t graph = capture([&](cudaStream_t stream) { before.solve(sound, stream); });
+  const cudaGraph_t update = capture([&](cudaStream_t stream) { after.solve(sound, stream); });
+  cudaGraphNode_t node = nullptr;
+  if (throughChild) {
+    const cudaGraph_t child = graph;
+    CHECK(cudaGraphCreate(&graph, 0));
+    CHECK(cudaGraphAddChildGraphNode(&node, graph, nullptr, 0, child));
+  }
+  cudaGraphExec_t executable = nullptr;
+  CHECK(cudaGraphInstantiate(&executable, graph, 0));
+  if (throughChild) {
+    CHECK(cudaGraphExecChildGraphNodeSetParams(executable, node, update));
+  } else {
+    CUresult (*updateGraph)(CUgraphExec, CUgraph, CUgraphNode*, CUgraphExecUpdateResult*) = nullptr;
+    CUgraphExecUpdateResult result{};
+    CHECK(cuGetProcAddress("cuGraphExecUpdate", reinterpret_cast<void**>(&updateGraph), 11080, 0, nullptr));
+    CHECK(updateGraph(executable, update, &node, &result));
+  }
+  CHECK(cudaGraphLaunch(executable, nullptr));
+  print(after.result);
 }
 
 void inThreads() {
@@ -322,6 +353,8 @@ const std::map<std::string, std::function<void()>> scenes{
     {"hidden", [] { throughTable(true); }},
     {"graph", inGraph},
     {"graph-copy", inGraphThatCopies},
+    {"graph-update", [] { inUpdatedGraph(false); }},
+    {"graph-child", [] { inUpdatedGraph(true); }},
     {"struct",
      [] {
        const Seeded seeded{allocate(size), seed()};

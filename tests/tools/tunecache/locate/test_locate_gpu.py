@@ -40,6 +40,10 @@ class Kernels(LocateTest):
     def test_a_graph_that_copies_its_result_to_the_host(self):
         self.assert_names("graph-copy", launch=1, reaches_host=True)
 
+    def test_an_updated_graph_is_followed_or_is_not_called_agreement(self):
+        self.assert_names("graph-update", launch=1, cause="kernel")
+        self.assertEqual([each["launch"] for each in self.locate(scene="graph-child sound", status=2)["unseen"]], [1])
+
     def test_a_difference_that_never_spreads_is_listed_apart(self):
         for scene, status in ("scratch", 1), ("scratch sound", 0):
             report = self.locate(scene=scene, status=status)
