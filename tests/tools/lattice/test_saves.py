@@ -38,6 +38,14 @@ class Saves(LatticeTest):
         self.hmc(*chain, 2, "--save-every", 1)
         self.assertEqual([path.read_bytes() for path in self.dir.glob("chain.old-*")], [before])
 
+    def test_a_new_seed_makes_another_chain(self):
+        chain = ["--beta", 5.6, "--steps", 2, "--trajectories", 1, "--save", "chain"]
+        self.hmc("2x2x2x4", *chain)
+        before = (self.dir / "chain").read_bytes()
+        for _ in range(2):
+            self.lattice("hmc", *chain, "--start", "chain", "--seed", 99)
+        self.assertEqual([path.read_bytes() for path in self.dir.glob("chain.old-*")], [before])
+
     @needs_mpi
     def test_a_save_is_the_same_from_any_ranks(self):
         chain = ["4x4x2x6", "--beta", 5.6, "--steps", 5, "--trajectories", 1, "--save"]

@@ -88,6 +88,7 @@ class SaveFile {
     try {
       const GaugeFileInfo held = GaugeReader::open(path_)->info();
       if (!held.chain || held.extents != run_.gauge().lattice().geometry().whole().extents) return false;
+      if (held.chain->seed != position.seed) return false;
       const std::string& couplings = held.chain->couplings;
       // Before the first trajectory, a position says nothing of the field.
       return (held.chain == known_ && (couplings.empty() || couplings == position.couplings)) ||
