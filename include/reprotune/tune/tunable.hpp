@@ -69,8 +69,8 @@ class Tunable {
   /// Restores that state. It also runs after an exception. Tuning and probation call the pair many times.
   virtual void postTune();
   /// They run once around a whole search, for a backup that is too dear to take at each trial. `endSearch` also runs
-  /// after an exception. They never run for a probe, so a kernel that relies on them to undo its trials must declare no
-  /// outputs, and must state its `numerics`.
+  /// after an exception, but not after a run that had to stand as the real launch. They never run for a probe, so a
+  /// kernel that relies on them to undo its trials must declare no outputs, and must state its `numerics`.
   virtual void beginSearch();
   virtual void endSearch();
 

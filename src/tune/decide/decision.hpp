@@ -18,7 +18,8 @@ struct Progress {
   bool ripe = false;         ///< One was informative, but could not be undone, so later looks use the hooks.
   bool gaveUp = false;       ///< A weak entry is not tried again in this run.
   bool watched = false;      ///< The watch has found nothing in one launch.
-  bool unprobeable = false;  ///< It has found something.
+  int alarms = 0;            ///< Probes in which it has found something.
+  bool unprobeable = false;  ///< For that reason, this run makes no more trials.
   bool undecided = false;    ///< The last probe could not judge the winner, and so kept the default's result.
   bool probed = false;
   Outdated outdated = Outdated::no;

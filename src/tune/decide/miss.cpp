@@ -87,7 +87,13 @@ void Miss::reject(std::string_view reason) {
   situation_ = assess();
   team_.each([&] {
     accept();
-    if (chosen_) services_.ledger.reject(call_->key(), *chosen_);
+    if (!chosen_) return;
+    // The key falls back on its default, so the caller would decide and reject for ever.
+    if (std::ranges::count(services_.ledger.rejected(call_->key()), *chosen_) != 0) {
+      throw Error(fmt::format("{} is rejected again with {}: {}; tuning has found nothing to take its place",
+                              describe(call_->key()), toString(*chosen_), printable(reason)));
+    }
+    services_.ledger.reject(call_->key(), *chosen_);
   });
   resolver_->reject(team_.firstText(printable(reason)));
   resolver_->resolve();
@@ -239,12 +245,12 @@ Outdated Miss::outdatedness(const Decision* known) const {
   if (!team_.leads() || !services_.settings.commits()) return Outdated::no;
   const Entry& held = entry();
   if (held.evidence == evidence::only)
-    return searchable(OfferedSpace(call_->space())).hasOnlyOrigin() ? Outdated::no : Outdated::grown;
+    return searchable(OfferedSpace(call_->space())).hasOnlyOrigin() ? Outdated::no : Outdated::space;
   if (known != nullptr) return known->progress().outdated;
   if (resolver_->source() != Source::cached) return Outdated::no;
   const Outdated found = outdatedOn(held, services_.device, services_.settings.tuneBudgetMs);
   if (found != Outdated::no) return found;
-  return hasGrown(held, call_->space(), call_->sizesVary) ? Outdated::grown : Outdated::no;
+  return mayHaveGained(held, call_->space(), call_->sizesVary) ? Outdated::space : Outdated::no;
 }
 
 const Decision& Miss::accept() {
@@ -332,7 +338,10 @@ std::optional<Miss::Choice> Miss::probe(bool seeksEvidence) {
     if (isOutrun) kept.outdated = Outdated::slower;
     kept.watched |= result.verdict == Verdict::agreed;
     kept.undecided = result.verdict == Verdict::undecided;
-    kept.unprobeable |= result.verdict == Verdict::undeclared;
+    // An alarm may be false, and a winner with bits of its own cannot give way to the default meanwhile.
+    const bool triesAgain = !fixesBits(standard) && !seeksEvidence && !situation_.isDefault;
+    if (result.verdict == Verdict::undeclared)
+      kept.unprobeable |= !triesAgain || ++kept.alarms >= Checks::launchesToSettle;
     if (result.verdict != Verdict::informative || result.launched == nullptr) return;
     kept.ripe = true;
     kept.looks = 0;

@@ -39,7 +39,7 @@ void Miss::explainOutdated() {
     return;
   }
   const std::string why =
-      outdated_ == Outdated::grown     ? "was chosen before its space had all its present candidates"
+      outdated_ == Outdated::space     ? "was chosen among other candidates than its space has now"
       : outdated_ == Outdated::starved ? "was chosen under a budget that left time for a single rival"
       : outdated_ == Outdated::slower
           ? "was chosen on a lighter call, and is slower than the default on this one"

@@ -1,5 +1,6 @@
 #include "tune/decide/outdated.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -67,10 +68,9 @@ Contents contentsOf(const DeviceSpace& space, bool sizesVary) {
 
 std::string searchedText(const DeviceSpace& space, bool sizesVary, std::string_view before) {
   const Contents contents = contentsOf(space, sizesVary);
-  const std::string count = contents.countText(), hash = contents.hashText();
-  if (!before.starts_with(count + ':')) return count + hash;
-  if (before.find(hash) != std::string_view::npos) return std::string(before);
-  return count + hash + std::string(before.substr(count.size(), (hashesKept - 1) * hashLength));
+  std::string hashes(before.substr(std::min(before.find(':'), before.size())));
+  if (hashes.find(contents.hashText()) == std::string::npos) hashes.insert(0, contents.hashText());
+  return contents.countText() + hashes.substr(0, hashesKept * hashLength);
 }
 
 std::int64_t coresOf(const DeviceInfo& device) {
@@ -90,12 +90,11 @@ Outdated outdatedOn(const Entry& entry, const DeviceInfo& device, double budgetM
   return entry.starvedAtMs > 0 && budgetMs >= 2 * entry.starvedAtMs ? Outdated::starved : Outdated::no;
 }
 
-bool hasGrown(const Entry& entry, const DeviceSpace& space, bool sizesVary) {
+bool mayHaveGained(const Entry& entry, const DeviceSpace& space, bool sizesVary) {
   if (!wasSearched(entry) || entry.searched.empty()) return false;
   const Contents contents = contentsOf(space, sizesVary);
   const double searchedCount = std::strtod(entry.searched.c_str(), nullptr);
-  if (contents.count != searchedCount) return contents.count > searchedCount;
-  return entry.searched.find(contents.hashText()) == std::string::npos;
+  return contents.count > searchedCount || entry.searched.find(contents.hashText()) == std::string::npos;
 }
 
 }  // namespace reprotune::detail

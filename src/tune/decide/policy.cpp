@@ -46,7 +46,10 @@ Step policyFor(const Entry& entry, const Situation& situation) {
   if (situation.mayWait && situation.allowsTrials && situation.hasOutputs) return Step::probe;
   // The trials of an outer kernel must repeat its first run, in which that probe may have been.
   if (situation.undecided && situation.willBeUndone) return Step::useDefault;
-  return isFormerDefault || (standard == Standard::cautious && !situation.isDefault) ? Step::useDefault : Step::use;
+  // A winner whose numerics are stated may skip a probe, but not all of them.
+  const bool needsProbe =
+      standard == Standard::cautious || (standard == Standard::bits && situation.hasOutputs && !situation.allowsTrials);
+  return isFormerDefault || (needsProbe && !situation.isDefault) ? Step::useDefault : Step::use;
 }
 
 }  // namespace reprotune::detail

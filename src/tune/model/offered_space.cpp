@@ -143,8 +143,10 @@ std::optional<Candidate> OfferedSpace::at(const Point& point) const {
   candidate.sharedBytes = param.sharedBytes;
   if (std::ranges::all_of(point, [](std::size_t index) { return index == 0; })) return candidate;
   if (values_.isWorthTrying && !values_.isWorthTrying(param)) return std::nullopt;
-  return std::ranges::count(leftOut_, candidate) == 0 ? std::optional(std::move(candidate)) : std::nullopt;
+  return isLeftOut(candidate) ? std::nullopt : std::optional(std::move(candidate));
 }
+
+bool OfferedSpace::isLeftOut(const Candidate& candidate) const { return std::ranges::count(leftOut_, candidate) != 0; }
 
 OfferedSpace::Point OfferedSpace::nearest(const Candidate& candidate) const {
   const Candidate whole = space_.completed(candidate);

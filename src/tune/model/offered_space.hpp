@@ -22,8 +22,9 @@ class OfferedSpace {
 
   /// Offers no block but the default's, unless the kernel's author listed them. Returns whether it dropped any.
   bool keepToDefaultBlock();
-  /// Offers none of these, unless it is the default.
+  /// Offers none of these, unless it is the default, which the others are compared with.
   void leaveOut(std::vector<Candidate> candidates) { leftOut_ = std::move(candidates); }
+  bool isLeftOut(const Candidate& candidate) const;
 
   /// A derived quantity has one value.
   std::vector<std::size_t> axisSizes() const;

@@ -37,7 +37,9 @@ std::optional<double> KernelEvaluator::sample(const Point& point) {
   return seconds;
 }
 
-bool KernelEvaluator::mayWin(const Point& point) { return command(Order::check, enrolled(point)).has_value(); }
+bool KernelEvaluator::mayWin(const Point& point) {
+  return !offered_.isLeftOut(*offered_.at(point)) && command(Order::check, enrolled(point)).has_value();
+}
 
 std::size_t KernelEvaluator::batchSize() const { return std::max(task_.kernel.preparesAtOnce(), 1U); }
 

@@ -187,6 +187,7 @@ class Tuning {
     if (team_.leads()) {
       team_.attempt([&] {
         result = task_.settings.shuffle ? draw(evaluator) : race(evaluator);
+        if (!result && offered_.isLeftOut(outcome_.winner)) result = RaceResult{start_};  // Nothing else passes.
         if (!result) return;
         outcome_.winner = *offered_.at(result->winner);
         outcome_.seconds = result->seconds;

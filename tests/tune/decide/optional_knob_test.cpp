@@ -53,7 +53,7 @@ TEST_F(OptionalKnobs, AnEntryThatMayNotBeTunedAgainMeansTheirFirstValues) {
       EXPECT_EQ(readFile(cacheFile), before);
     }
   }
-  EXPECT_EQ(messages.count("before its space had all its present candidates"), 2);
+  EXPECT_EQ(messages.count("among other candidates than its space has now"), 2);
 }
 
 TEST_F(OptionalKnobs, AnEntryThatIsHeldToTheDefaultsBitsHasThemTuned) {

@@ -50,6 +50,7 @@ TEST_P(OutdatedEntries, CandidatesThatAreAddedAreTriedOrNamed) {
   int lines = 0;
   for (const auto& [before, after] : {std::pair{tiles({2, 4}), tiles({2, 4, 8})},
                                       {tiles({2, 3, 4}), tiles({2, 4, 8})},
+                                      {tiles({2, 1, 3, 4}), tiles({2, 4, 8})},
                                       {upTo(4), upTo(8)},
                                       {tiles({2, 4}), listed}}) {
     forget();
@@ -57,17 +58,15 @@ TEST_P(OutdatedEntries, CandidatesThatAreAddedAreTriedOrNamed) {
     EXPECT_EQ(run(), "tuned 4");
     space = after;
     EXPECT_EQ(run(), keepsBits() ? "tuned 8" : "cached 4");
-    EXPECT_EQ(messages.count("before its space had all its present candidates"), keepsBits() ? 0 : ++lines);
+    EXPECT_EQ(messages.count("among other candidates than its space has now"), keepsBits() ? 0 : ++lines);
   }
 }
 
-TEST_P(OutdatedEntries, ASpaceThatIsOnlyReorderedOrCutIsNotTunedAgain) {
+TEST_P(OutdatedEntries, ASpaceThatIsOnlyReorderedIsNotTunedAgain) {
   space = tiles({2, 3, 4, 8});
   run();
-  for (const TuneSpace& later : {tiles({2, 8, 4, 3}), tiles({2, 8})}) {
-    space = later;
-    EXPECT_EQ(run(), "cached 8");
-  }
+  space = tiles({2, 8, 4, 3});
+  EXPECT_EQ(run(), "cached 8");
   EXPECT_EQ(messages.count("it stays"), 0);
 }
 
@@ -75,6 +74,13 @@ TEST_P(OutdatedEntries, ProgramsWhoseSpacesDifferDoNotTakeTurnsForEver) {
   for (int runs = 0; runs < 6; ++runs) {
     space = tiles({2, 8, 3 + runs % 2});
     EXPECT_EQ(run(), runs == 0 || (runs == 1 && keepsBits()) ? "tuned 8" : "cached 8");
+  }
+}
+
+TEST_P(OutdatedEntries, NorDoProgramsOfWhichOneHasAPartOfTheOthersSpace) {
+  for (int runs = 0; runs < 7; ++runs) {
+    space = runs % 2 == 0 ? tiles({2, 4, 8}) : tiles({2, 8});
+    EXPECT_EQ(run(), runs == 0 || (runs < 3 && keepsBits()) ? "tuned 8" : "cached 8");
   }
 }
 

@@ -233,6 +233,17 @@ TEST_F(OwnLauncher, ARejectedDecisionIsWithdrawnAtOnceAndNotChosenAgain) {
   EXPECT_EQ(messages.count("too many registers; deciding it again, which can change the bits"), 1);
 }
 
+TEST_F(OwnLauncher, ARejectedDefaultDoesNotWinAndRejectingAllEndsInAnError) {
+  kernel.before = [&](const TuneParam& param) { device.seconds = 1e-3 * static_cast<double>(1 + param.knob("v")); };
+  for (const char* expected : {"tuned 0", "tuned 1", "tuned 2"}) {
+    EXPECT_EQ(step(kernel), expected);
+    EXPECT_EQ(settle(kernel), std::string("cached ") + std::string_view(expected).back() + " settled");
+    tuner().reject(kernel, "no");
+  }
+  EXPECT_EQ(tuner().decide(kernel).param.knob("v"), 0);
+  EXPECT_THAT([&] { tuner().reject(kernel, "no"); }, testing::ThrowsMessage<Error>(HasSubstr("rejected again")));
+}
+
 TEST_F(OwnLauncher, ARejectedDefaultGetsAStandInInTheNextRun) {
   kernel.stated = Numerics::invariant;
   tuner().decide(kernel, {.pinOnMiss = true});
@@ -285,7 +296,7 @@ TEST_F(OwnLauncher, AProbeThatChangesWhatOnlyTheSearchHooksSaveIsTheRealLaunch) 
   counting.stated = Numerics::invariant;
   counting.before = [&](const TuneParam&) { ++counting.values.data()[0], ++counting.values.data()[1]; };
   for (int launches = 0; launches < 5; ++launches) tuner().launch(counting);
-  EXPECT_EQ(tuner().launch(counting).param.knob("v"), 2);
+  EXPECT_EQ(tuner().launch(counting).param.knob("v"), 0) << "the winner cannot be checked";
   EXPECT_THAT(std::span(counting.values.data(), 2), ElementsAre(6, 6));
 }
 

@@ -49,6 +49,8 @@ TEST(Policy, AWinnerIsProbedUntilItSettles) {
       {"unknown, in a hurry", bits, {.mayWait = false}, Step::useDefault},
       {"unknown, with no way back", bits, {.allowsTrials = false}, Step::useDefault},
       {"invariant, in a hurry", bits, {.own = Standard::bits, .mayWait = false}, Step::use},
+      {"invariant, with no way back", bits, {.own = Standard::bits, .allowsTrials = false}, Step::useDefault},
+      {"its own bits, with no way back", close, {.allowsTrials = false}, Step::use},
       {"nothing to compare", bits, {.own = Standard::bits, .hasOutputs = false}, Step::use},
       {"recorded with its own bits, in a hurry", close, {.mayWait = false}, Step::use},
   });

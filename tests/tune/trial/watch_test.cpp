@@ -104,6 +104,23 @@ TEST_F(HostWatch, AnOverrunThatStartsOnProbationIsNotRepeated) {
   EXPECT_EQ(messages.count("gets no trials"), 1);
 }
 
+TEST_F(HostWatch, AnAlarmOnProbationDoesNotLetAWrongWinnerThrough) {
+  for (const Numerics numerics : {Numerics::unknown, Numerics::invariant, Numerics::orderDependent}) {
+    forget();
+    std::fill_n(y.data(), n, 0);
+    for (int launch = 0; launch < 5; ++launch) {
+      tuner().launch({.key = {"probe"}, .space = variants(3), .updates = {{y.data(), n / 2}}, .numerics = numerics},
+                     [&](const TuneParam& param) {
+                       addTo(y, n / 2);
+                       if (launch == 1) y.data()[n - 1] = 1;  // As a neighbour's message might.
+                       if (launch > 1 && param.knob("v") == 2) y.data()[0] = 0;
+                       laterIsFaster(param);
+                     });
+      EXPECT_THAT(std::span(y.data(), n / 2), Each(launch + 1));
+    }
+  }
+}
+
 TEST_F(HostWatch, AKernelWhoseDeclarationIsMendedIsTunedInTheNextRun) {
   launchOuter({{y.data(), n - 1}}, [&] { addTo(y); });
   restart();
