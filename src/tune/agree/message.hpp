@@ -49,7 +49,7 @@ struct Message {
 
   Kind kind = Kind::claim;
   Ticket ticket = 0;
-  Question question{};
+  Question question = Question();  // With braces, GCC 12 gives a false warning at -O3.
   std::string text{};
   int rank = nobody;
   std::vector<Address> relay{};
