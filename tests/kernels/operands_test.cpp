@@ -247,13 +247,16 @@ TEST(PointerChecks, AskTheBackendOnceAndGoByItsLimit) {
   const auto backend = std::make_shared<StrictBackend>();
   Machine machine({.customBackend = backend});
   Array<double> x = machine.upload(countingFromOne(64));
-  const auto lookUpsOfCalls = [&] {
+  const auto lookUpsOf = [&](std::size_t calls) {
     const int before = backend->lookUps;
-    for (std::size_t i = 0; i < 32; ++i) axpy(machine.queue, 1, 1.0, x.data() + i, x.data() + 32 + i);
+    for (std::size_t i = 0; i < calls; ++i) axpy(machine.queue, 1, 1.0, x.data() + i, x.data() + 32 + i);
     return backend->lookUps - before;
   };
-  EXPECT_GT(lookUpsOfCalls(), 0);
-  EXPECT_EQ(lookUpsOfCalls(), 0);
+  EXPECT_GT(lookUpsOf(1), 0);
+  EXPECT_EQ(lookUpsOf(1), 0);
+  // At about one address in 100, five of this many ranges share a set, and push each other out.
+  const int atFirst = lookUpsOf(32);
+  EXPECT_LT(lookUpsOf(32), atFirst / 2);
 
   machine.queue.divert([](Tunable&) {});
   EXPECT_REFUSED(fill(machine.queue, 65, 0.0, x.data()), "ends after 64");
