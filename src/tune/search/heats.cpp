@@ -42,7 +42,9 @@ void Heats::run(const std::vector<Point>& starts) {
 
 /// Nothing once a review has left the strategy with no hope of a gain, or with no more points.
 std::vector<Point> Heats::nextBatch() {
-  const auto hasConverged = [&] { return leader_ != nullptr && strategy_.converged(); };
+  const auto hasConverged = [&] {
+    return leader_ != nullptr && strategy_.converged() && !evaluator_.isCheapToFinish();
+  };
   if (hasConverged()) catchUp(true);
   if (hasConverged()) return {};
   std::vector<Point> batch = strategy_.next(evaluator_.batchSize());

@@ -19,6 +19,8 @@ class Evaluator {
   virtual double budgetUsed() = 0;
   /// False if the budget is 0, so that not even one rival is to be timed.
   virtual bool hasBudget() const { return true; }
+  /// Whether what is left of the space costs so little that it is timed even after the strategy has lost hope.
+  virtual bool isCheapToFinish() const { return false; }
   /// Whether the point computes the right thing. It is asked once at most, and only of points about to win.
   virtual bool mayWin(const Point& /*point*/) { return true; }
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "tune/cache/format.hpp"
+#include "tune/trial/searchable.hpp"
 
 namespace reprotune::detail {
 namespace {
@@ -16,6 +17,9 @@ constexpr double shortSeconds = 25e-6;
 constexpr double rowSeconds = 40e-6;
 constexpr double mostInARow = 8;
 constexpr double loadingSeconds = 200e-6;  ///< A row of calls that takes the host longer may have loaded code.
+/// A search that stops early misses a narrow peak in about one small space of 20. So a space of up to this many points
+/// is finished, for as long as the search has taken less than this share of the budget, compiling included.
+constexpr double mostToFinish = 64, cheapShare = 0.0025;
 
 }  // namespace
 
@@ -39,6 +43,13 @@ std::optional<double> KernelEvaluator::sample(const Point& point) {
 
 bool KernelEvaluator::mayWin(const Point& point) {
   return !offered_.isLeftOut(*offered_.at(point)) && command(Order::check, enrolled(point)).has_value();
+}
+
+/// The library's own kernels are left out, since their best shapes lie on broad plateaus.
+bool KernelEvaluator::isCheapToFinish() const {
+  if (task_.proved || clock_.elapsedSeconds() > cheapShare * 1e-3 * task_.settings.tuneBudgetMs) return false;
+  const SearchSpace space = searchable(offered_);
+  return (space.listed.empty() ? space.productSize() : static_cast<double>(space.listed.size())) <= mostToFinish;
 }
 
 std::size_t KernelEvaluator::batchSize() const { return std::max(task_.kernel.preparesAtOnce(), 1U); }

@@ -25,6 +25,7 @@ class KernelEvaluator final : public Evaluator {
   bool mayWin(const Point& point) override;
   bool hasBudget() const override { return task_.settings.tuneBudgetMs > 0; }
   double budgetUsed() override { return clock_.budgetUsed(); }
+  bool isCheapToFinish() const override;
   std::size_t batchSize() const override;
   void prepare(const std::vector<Point>& points) override;
 

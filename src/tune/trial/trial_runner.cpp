@@ -9,6 +9,13 @@
 #include "tune/trial/profiler_range.hpp"
 
 namespace reprotune::detail {
+namespace {
+
+/// Added to the lead for an `apply` of the user's own, whose time on the host varies from call to call. It also covers
+/// the timer's own calls.
+constexpr double leadMargin = 25e-6;
+
+}  // namespace
 
 Refusal refusalOf(FunctionRef<void(bool& applied)> launch, std::exception_ptr& cause) {
   bool applied = false;
@@ -100,7 +107,8 @@ double TrialRunner::apply(const Run& run, bool& applied) {
   if (run.timedCalls != 0) {
     // Where ranks communicate, the host's time is part of what is tuned.
     const bool isAlone = task_.team.size() == 1;
-    const bool queues = isAlone && task_.backend.hold(lead_.seconds() * run.timedCalls, workshop_.stream);
+    const double lead = lead_.seconds() * run.timedCalls + (task_.kernel.insight().holdsArguments() ? 0 : leadMargin);
+    const bool queues = isAlone && task_.backend.hold(lead, workshop_.stream);
     seconds = task_.backend.time(once, run.timedCalls, workshop_.stream);
     if (queues) lead_.observe(lastHostSeconds_ / run.timedCalls, seconds, run.watch != Watch::Mode::listen);
     if (isAlone && !queues) lastHostSeconds_ = seconds * run.timedCalls;  // By the backend's clock.

@@ -12,6 +12,8 @@ class TuningClock {
  public:
   TuningClock(const TrialTask& task, const TrialRunner& runner) : task_(task), runner_(runner) {}
 
+  /// With what was excused. It is never less than the backend's own clock says. Neither counts a suspension.
+  double elapsedSeconds() const;
   /// As a fraction; 1 or more once it has run out.
   double budgetUsed() const;
   /// Leaves out time that went on loading or compiling code. A negative number takes some of that back.
@@ -24,9 +26,6 @@ class TuningClock {
  private:
   static constexpr double firstProgressSeconds = 2;
   static constexpr double progressIntervalSeconds = 5;
-
-  /// Never less than the backend's own clock says. Neither counts a suspension.
-  double elapsedSeconds() const;
 
   const TrialTask& task_;
   const TrialRunner& runner_;

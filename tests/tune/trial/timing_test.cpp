@@ -88,6 +88,15 @@ TEST(Samples, LeaveOutWhatApplyCostsOnTheHost) {
   EXPECT_EQ(winner, 5);
 }
 
+TEST(Samples, HaveTimeToSpareForAnApplyThatHasSoFarBeenQuick) {
+  const auto device = std::make_shared<QueueingDevice>();
+  std::set<double> holds;
+  winnerOn(device, [&](const TuneParam&) { holds.insert(device->held); });
+  holds.erase(0);  // Of the runs that are not timed.
+  ASSERT_FALSE(holds.empty());
+  EXPECT_GE(*holds.begin(), 20e-6);
+}
+
 TEST_F(Budget, CodeThatLoadsAtItsFirstLaunchIsNotChargedToTheBudget) {
   options.tuneBudgetMs = 60e3;
   std::set<std::int64_t> loaded;
@@ -126,6 +135,17 @@ TEST_F(Budget, ASlowDefaultStillMeetsItsRivals) {
     EXPECT_EQ(found.candidatesTimed, defaultSeconds < 10 ? 5 : 2);
     EXPECT_DOUBLE_EQ(found.seconds, 0.04);
   }
+}
+
+TEST_F(Budget, ASmallSpaceIsTimedInFullOnlyWhileThatIsCheap) {
+  options.tuneBudgetMs = 1e9;
+  const auto timed = [&](int candidates, double secondsEach) {
+    forget();
+    return tuneIdle(variants(candidates), [&](const TuneParam&) { device.seconds = secondsEach; }).candidatesTimed;
+  };
+  EXPECT_EQ(timed(60, 1), 60);
+  EXPECT_LT(timed(60, 1e3), 30);
+  EXPECT_LT(timed(100, 1), 30);
 }
 
 TEST_F(Budget, CandidatesThatAreSlowEveryTimeAreCharged) {

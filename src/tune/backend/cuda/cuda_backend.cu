@@ -96,6 +96,8 @@ class CudaBackend final : public Backend {
     checkCuda(cudaGetDevice(&firstGpu_), "finding the current device");
     checkCuda(cudaDeviceGetAttribute(&reachesPageable_, cudaDevAttrPageableMemoryAccess, firstGpu_),
               "reading the device's properties");
+    checkCuda(cudaDeviceGetAttribute(&peakKilohertz_, cudaDevAttrClockRate, firstGpu_),
+              "reading the device's properties");
   }
 
   ~CudaBackend() override {
@@ -260,7 +262,7 @@ class CudaBackend final : public Backend {
   double time(FunctionRef<void()> work, int calls, Stream stream) override {
     const RelaxedCapture relaxed;
     const Event start, stop;
-    hold(8e-6 + 4e-6 * std::min(calls, 64), stream);  // For the events, and for the host to queue each call.
+    hold(6e-6 + 3e-6 * std::min(calls, 64), stream);  // For the events, and for the host to queue each call.
     checkCuda(cudaEventRecord(start, stream), "starting a timer");
     for (int call = 0; call < calls; ++call) work();
     checkLaunch();
@@ -272,7 +274,7 @@ class CudaBackend final : public Backend {
   }
 
   bool hold(double seconds, Stream stream) override {
-    auto cycles = static_cast<long long>(seconds * 1.5e9);  // Near enough to any GPU's clock.
+    auto cycles = static_cast<long long>(seconds * 1e3 * peakKilohertz_);  // A slower clock holds for longer.
     void* arguments[] = {&cycles};
     const RelaxedCapture relaxed;
     const auto* kernel = reinterpret_cast<const void*>(holdStream);
@@ -310,6 +312,7 @@ class CudaBackend final : public Backend {
   DeviceInfo device_;
   int firstGpu_ = 0;
   int reachesPageable_ = 0;
+  int peakKilohertz_ = 0;
   detail::HostBackend host_;
   detail::MemoryMeter meter_;
   std::mutex poolMutex_;
