@@ -91,9 +91,8 @@ class Tuner {
   }
 
   /// Withdraws the key's decision, which the device has refused. It runs no trial: the next `decide` or `launch` tunes
-  /// again, without those parameters. Throws `Error` if the key has no decision, or is back on a rejected default
-  /// for lack of another. Inside one of the kernel's own trials it throws `CandidateRefused`, which skips that
-  /// candidate.
+  /// again, without those parameters. Throws `Error` if the key has no decision, or keeps coming back to a rejected
+  /// default. Inside one of the kernel's own trials it throws `CandidateRefused`, which skips that candidate.
   void reject(Tunable& kernel, std::string_view reason, const LaunchOptions& options = {});
   void reject(Tunable&& kernel, std::string_view reason, const LaunchOptions& options = {}) {
     reject(kernel, reason, options);

@@ -12,11 +12,15 @@ class IeeeScope {
     fegetmode(&saved_);
     fesetmode(FE_DFL_MODE);
   }
-  ~IeeeScope() { fesetmode(&saved_); }
+  ~IeeeScope() {
+    if (traps_ > 0) std::feclearexcept(traps_);  // The x87 unit would trap on them at its next use.
+    fesetmode(&saved_);
+  }
   IeeeScope(const IeeeScope&) = delete;
   IeeeScope& operator=(const IeeeScope&) = delete;
 
  private:
+  int traps_ = fegetexcept();
   femode_t saved_{};
 };
 

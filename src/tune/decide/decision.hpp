@@ -17,11 +17,11 @@ struct Progress {
   int looks = 0;             ///< Launches that were looked at for evidence, in vain.
   bool ripe = false;         ///< One was informative, but could not be undone, so later looks use the hooks.
   bool gaveUp = false;       ///< A weak entry is not tried again in this run.
-  bool watched = false;      ///< The watch has found nothing in one launch.
-  int alarms = 0;            ///< Probes in which it has found something.
+  int alarms = 0;            ///< Probes in which the watch has found something.
   bool unprobeable = false;  ///< For that reason, this run makes no more trials.
   bool undecided = false;    ///< The last probe could not judge the winner, and so kept the default's result.
   bool probed = false;
+  int rejections = 0;
   Outdated outdated = Outdated::no;
   double racedSeconds = 0;  ///< The most that a probe has found in a race. See `ProbeRequest::usualSeconds`.
   Experience experience;

@@ -16,6 +16,8 @@ namespace {
 
 /// Two builds whose spaces share no candidate would otherwise replace each other's entries for ever.
 constexpr int mostReplacements = 8;
+/// Of a decision that is withdrawn already. Each of a program's threads may reject it once.
+constexpr int mostRejections = 256;
 constexpr int firstLookGap = 8;
 /// Calls of two kinds may each be heavier for the other's winner, so a run retunes a key only so often for that.
 constexpr std::size_t mostDecisionsToRetime = 4;
@@ -83,18 +85,20 @@ void Miss::reject(std::string_view reason) {
   buildSpace();
   const Watch::Pause pause;
   if (!resolver_->lookUp()) throw Error(fmt::format("{} has no decision to reject", describe(call_->key())));
-  if (entry().evidence == evidence::rejected) return;
   situation_ = assess();
+  const bool isWithdrawn = entry().evidence == evidence::rejected;
   team_.each([&] {
-    accept();
-    if (!chosen_) return;
-    // The key falls back on its default, so the caller would decide and reject for ever.
-    if (std::ranges::count(services_.ledger.rejected(call_->key()), *chosen_) != 0) {
+    int before = 0;
+    accept().update([&](Progress& progress) { before = progress.rejections++; });
+    // The key has fallen back on its default, so the caller would decide and reject for ever.
+    if (isWithdrawn ? before >= mostRejections
+                    : chosen_ && std::ranges::count(services_.ledger.rejected(call_->key()), *chosen_) != 0) {
       throw Error(fmt::format("{} is rejected again with {}: {}; tuning has found nothing to take its place",
-                              describe(call_->key()), toString(*chosen_), printable(reason)));
+                              describe(call_->key()), toString(entry().candidate), printable(reason)));
     }
-    services_.ledger.reject(call_->key(), *chosen_);
+    if (chosen_ && !isWithdrawn) services_.ledger.reject(call_->key(), *chosen_);
   });
+  if (isWithdrawn) return;
   resolver_->reject(team_.firstText(printable(reason)));
   resolver_->resolve();
   situation_ = assess();
@@ -315,8 +319,7 @@ std::optional<Miss::Choice> Miss::probe(bool seeksEvidence) {
   const Decision& decision = accept();
   const Standard standard = seeksEvidence ? call_->standard : standardFor(entry(), call_->standard);
   Progress progress = decision.progress();
-  const bool winnerFirst = team_.any(!fixesBits(standard) && !call_->declared().accountForAll() &&
-                                     (services_.hasGpu() || !progress.watched));
+  const bool winnerFirst = team_.any(!fixesBits(standard) && !call_->declared().accountForAll());
   // All who have waited for a decision probe it at one moment, and may share a device.
   const bool isTimed = wasSearched(entry()) && resolver_->source() != Source::adopted;
   const double tunedSeconds = !isTimed ? 0 : winnerFirst ? entry().defaultSeconds : entry().seconds;
@@ -336,7 +339,6 @@ std::optional<Miss::Choice> Miss::probe(bool seeksEvidence) {
     kept.experience = std::move(progress.experience);
     kept.racedSeconds = std::max(kept.racedSeconds, result.racedSeconds);
     if (isOutrun) kept.outdated = Outdated::slower;
-    kept.watched |= result.verdict == Verdict::agreed;
     kept.undecided = result.verdict == Verdict::undecided;
     // An alarm may be false, and a winner with bits of its own cannot give way to the default meanwhile.
     const bool triesAgain = !fixesBits(standard) && !seeksEvidence && !situation_.isDefault;

@@ -94,7 +94,10 @@ bool mayHaveGained(const Entry& entry, const DeviceSpace& space, bool sizesVary)
   if (!wasSearched(entry) || entry.searched.empty()) return false;
   const Contents contents = contentsOf(space, sizesVary);
   const double searchedCount = std::strtod(entry.searched.c_str(), nullptr);
-  return contents.count > searchedCount || entry.searched.find(contents.hashText()) == std::string::npos;
+  if (contents.count > searchedCount) return true;
+  // More spaces than there are hashes would push each other's out, so then a smaller one is taken to be a part.
+  const bool isFull = entry.searched.size() > hashesKept * hashLength;
+  return (contents.count == searchedCount || !isFull) && entry.searched.find(contents.hashText()) == std::string::npos;
 }
 
 }  // namespace reprotune::detail

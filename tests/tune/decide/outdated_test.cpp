@@ -84,6 +84,15 @@ TEST_P(OutdatedEntries, NorDoProgramsOfWhichOneHasAPartOfTheOthersSpace) {
   }
 }
 
+TEST_P(OutdatedEntries, NorDoManyOfThem) {
+  const std::vector<std::int64_t> all{2, 64, 3, 4, 5, 6, 7};
+  for (int runs = 0; runs < 18; ++runs) {
+    space = tiles({all.begin(), all.end() - runs % 6});
+    const std::string first = run();
+    EXPECT_TRUE(runs < 12 || first == "cached 64") << runs;
+  }
+}
+
 TEST_P(OutdatedEntries, ASearchThatHadTimeForOneRivalIsRepeatedWithMoreOrNamed) {
   space = tiles({1, 2, 4, 8});
   options.search = Search::exhaustive;
@@ -158,7 +167,7 @@ TEST_P(OutdatedEntries, AWinnerThatAlsoWinsOnHeavyCallsIsRacedOnce) {
   EXPECT_EQ(launch(), "cached 4");
   EXPECT_EQ(applies, 5);
   EXPECT_EQ(launch(), "cached 4");
-  EXPECT_EQ(applies, 2);
+  EXPECT_EQ(applies, keepsBits() ? 2 : 3);
 }
 
 TEST_P(OutdatedEntries, OneDisturbedSampleIsNoReasonToTuneAgain) {

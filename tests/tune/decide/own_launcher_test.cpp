@@ -244,6 +244,17 @@ TEST_F(OwnLauncher, ARejectedDefaultDoesNotWinAndRejectingAllEndsInAnError) {
   EXPECT_THAT([&] { tuner().reject(kernel, "no"); }, testing::ThrowsMessage<Error>(HasSubstr("rejected again")));
 }
 
+TEST_F(OwnLauncher, SoDoesRejectingADefaultThatNoSearchCanReplace) {
+  options.onMiss = OnMiss::useDefault;
+  const auto retry = [&] {
+    for (int round = 0; round < 1000; ++round) {
+      tuner().decide(kernel);
+      tuner().reject(kernel, "no");
+    }
+  };
+  EXPECT_THAT(retry, testing::ThrowsMessage<Error>(HasSubstr("rejected again")));
+}
+
 TEST_F(OwnLauncher, ARejectedDefaultGetsAStandInInTheNextRun) {
   kernel.stated = Numerics::invariant;
   tuner().decide(kernel, {.pinOnMiss = true});

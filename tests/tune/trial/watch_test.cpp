@@ -121,6 +121,19 @@ TEST_F(HostWatch, AnAlarmOnProbationDoesNotLetAWrongWinnerThrough) {
   }
 }
 
+TEST_F(HostWatch, NorDoesItChangeTheParametersOfAnOrderDependentKernel) {
+  for (int launch = 0; launch < 40; ++launch) {
+    const LaunchResult result = tuner().launch(
+        {.key = {"probe"}, .space = variants(3), .updates = {{y.data(), n / 2}}, .numerics = Numerics::orderDependent},
+        [&](const TuneParam& param) {
+          addTo(y, launch < 2 ? n / 2 : n);
+          laterIsFaster(param);
+        });
+    EXPECT_EQ(result.param.knob("v"), 2) << launch;
+  }
+  EXPECT_EQ(y.data()[n - 1], 38);
+}
+
 TEST_F(HostWatch, AKernelWhoseDeclarationIsMendedIsTunedInTheNextRun) {
   launchOuter({{y.data(), n - 1}}, [&] { addTo(y); });
   restart();
